@@ -1,0 +1,16 @@
+/* What due_calendar_open returns: the blob of core/calendar.h, with all history since 1970. */
+#pragma once
+
+#include "core/calendar.h"
+
+struct due_calendar {
+    uint32_t size;
+    _Alignas(8) unsigned char bytes[CALENDAR_MAX_SIZE];
+};
+
+/*
+ * Writes the smallest blob that gives the same firings after `from_ns`: 48 bytes for most zones,
+ * and 2 more for each holiday to come. `blob` has room for CALENDAR_MAX_SIZE. Returns the size, or
+ * 0 if `calendar` is not one. No allocation and no system call.
+ */
+size_t calendar_copy_from(const struct due_calendar *calendar, int64_t from_ns, void *blob);
