@@ -3,8 +3,13 @@
 # calls a success. One test runs at a time, because parallel runs lose their time limits.
 set -eu
 
-report=$(mktemp)
-trap 'rm -f "$report"' EXIT
+# Sandboxes are made in here, so that even a test that crashes leaves none behind.
+DUERING_TEST_ROOT=$(mktemp -d /dev/shm/duering-tests.XXXXXX)
+export DUERING_TEST_ROOT
+trap 'rm -rf "$DUERING_TEST_ROOT"' EXIT
+trap 'exit 1' HUP INT TERM
+chmod 711 "$DUERING_TEST_ROOT"
+report=$DUERING_TEST_ROOT/report.tap
 
 echo "  TEST  $1"
 "$1" --jobs 1 --tap="$report" ${2:+--filter "$2"}
