@@ -7,6 +7,7 @@
 #include "tuning/hostfile.h"
 
 #define CPU_DIR "/sys/devices/system/cpu"
+#define NODE_DIR "/sys/devices/system/node"
 
 /* An isolated online CPU if the host has one, else the last that this process may run on. */
 int host_default_cpu(const char *root);

@@ -2,10 +2,10 @@
 #include "tuning/hostfile.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void trim_end(char *text)
 {
@@ -14,12 +14,23 @@ static void trim_end(char *text)
         text[--length] = '\0';
 }
 
+char *host_path(const char *root, const char *path, char full[PATH_MAX])
+{
+    if (snprintf(full, PATH_MAX, "%s%s", root, path) >= PATH_MAX)
+        full[0] = '\0';
+    return full;
+}
+
+bool host_has(const char *root, const char *path)
+{
+    char full[PATH_MAX];
+    return access(host_path(root, path, full), F_OK) == 0;
+}
+
 FILE *host_open(const char *root, const char *path)
 {
     char full[PATH_MAX];
-    if (snprintf(full, sizeof full, "%s%s", root, path) >= (int)sizeof full)
-        return NULL;
-    return fopen(full, "re");
+    return fopen(host_path(root, path, full), "re");
 }
 
 __attribute__((format(printf, 3, 0))) static bool
@@ -89,6 +100,6 @@ glob_t host_glob(const char *root, const char *format, ...)
     va_end(arguments);
     snprintf(full, sizeof full, "%s%s", root, pattern);
     glob_t matches = {0};
-    glob(full, 0, NULL, &matches);
+    glob(full, GLOB_BRACE, NULL, &matches);
     return matches;
 }

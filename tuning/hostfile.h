@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glob.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -20,6 +21,10 @@ __attribute__((format(printf, 3, 4))) long long host_number(const char *root, lo
 /* What follows `prefix` on the last line that starts with it. */
 bool host_field(const char *root, const char *path, const char *prefix, char text[HOST_VALUE_MAX]);
 
+/* Returns `full`, which is empty if the path is too long. */
+char *host_path(const char *root, const char *path, char full[PATH_MAX]);
+
+bool host_has(const char *root, const char *path);
 FILE *host_open(const char *root, const char *path);
 
 /* The matches keep `root` in front. Free them with globfree, even if there are none. */
