@@ -8,7 +8,9 @@ PACKAGES_test := libcriterion-dev
 
 PACKAGES_lint := $(PACKAGES_test) g++ clang clang-format clang-tidy shellcheck
 
-PACKAGES_bench := libevent-dev
+PACKAGES_bench := libevent-dev libhiredis-dev redis-server gnuplot-nox python3
+PACKAGES_bench-matrix := $(PACKAGES_bench)
+PACKAGES_bench-smoke := $(PACKAGES_bench)
 
 PACKAGES_python := python3
 
