@@ -154,7 +154,7 @@ clean:
 # A fragment may add prerequisites to test, lint and install.
 include tests/suites.mk
 -include $(filter-out tests/suites.mk,$(sort $(wildcard tests/*.mk)))
--include docs/examples/examples.mk bench/bench.mk io/python/python.mk tuning/packaging/packaging.mk
+-include $(wildcard docs/examples/*.mk) bench/bench.mk io/python/python.mk tuning/packaging/packaging.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 endif
