@@ -207,8 +207,8 @@ struct process *start_daemon_with(const char *const *flags)
 {
     const char *hugepages = getenv("DUERING_TEST_HUGEPAGES");
     const char *argv[MAX_ARGUMENTS] = {
-        (DUERING_PROGRAM), "serve",       "--timers=4096",
-        "--clients=8",     "--hugepages", hugepages ? hugepages : "off",
+        DUERING_PROGRAM, "serve",       "--timers=4096",
+        "--clients=8",   "--hugepages", hugepages ? hugepages : "off",
     };
     int count = 0;
     while (argv[count])
