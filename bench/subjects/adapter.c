@@ -1,6 +1,7 @@
 /*
- * DPDK's event timer adapter on the software event device. One service core, on the daemon's CPU,
- * runs the timers and the scheduler; the reader dequeues from a single-link queue.
+ * DPDK's event timer adapter on the software event device. A service core on the daemon's CPU runs
+ * the timers. The reader runs the device's scheduler and dequeues from a single-link queue: with
+ * both services on one core, nothing drains the device during a burst, which then takes seconds.
  */
 #include "bench/subjects/dpdk.h"
 #include "bench/subjects/subject.h"
@@ -18,14 +19,8 @@ enum { DEVICE = 0, QUEUE = 0, READER_PORT = 0, ADAPTER_PORT = 1, SERVICE_CORE = 
 
 static struct rte_event_timer_adapter *adapter;
 static struct rte_event_timer *timers;
+static uint32_t scheduler;
 static double ticks_per_ns;
-
-static void run_on_service_core(uint32_t service)
-{
-    require(rte_service_map_lcore_set(service, SERVICE_CORE, 1) == 0 &&
-                rte_service_runstate_set(service, 1) == 0,
-            "cannot map a service");
-}
 
 static void start_device(void)
 {
@@ -46,7 +41,6 @@ static void start_device(void)
         .dequeue_depth = limits.max_event_port_dequeue_depth,
         .enqueue_depth = (uint16_t)limits.max_event_port_enqueue_depth,
     };
-    uint32_t scheduler;
     require(rte_event_dev_configure(DEVICE, &device) == 0 &&
                 rte_event_queue_setup(DEVICE, QUEUE, &queue) == 0 &&
                 rte_event_port_setup(DEVICE, READER_PORT, &port) == 0 &&
@@ -54,7 +48,9 @@ static void start_device(void)
                 rte_event_port_link(DEVICE, READER_PORT, NULL, NULL, 0) == 1 &&
                 rte_event_dev_service_id_get(DEVICE, &scheduler) == 0,
             "cannot configure the event device");
-    run_on_service_core(scheduler);
+    rte_service_map_lcore_set(scheduler, SERVICE_CORE, 0);
+    rte_service_runstate_set(scheduler, 1);
+    rte_service_set_runstate_mapped_check(scheduler, 0);
     require(rte_event_dev_start(DEVICE) == 0, "cannot start the event device");
 }
 
@@ -80,7 +76,8 @@ static void start_adapter(uint32_t count, int64_t tick_ns)
     require(adapter, "cannot create the adapter: %s", rte_strerror(rte_errno));
     uint32_t service;
     require(rte_event_timer_adapter_service_id_get(adapter, &service) == 0, "no timer service");
-    run_on_service_core(service);
+    rte_service_map_lcore_set(service, SERVICE_CORE, 1);
+    rte_service_runstate_set(service, 1);
     require(rte_event_timer_adapter_start(adapter) == 0, "cannot start the adapter");
 }
 
@@ -155,6 +152,7 @@ void subject_replace_batch(const uint32_t *ids, const int64_t *delays_ns, int64_
 
 void subject_poll(void)
 {
+    rte_service_run_iter_on_app_lcore(scheduler, 0);
     struct rte_event events[BATCH];
     uint16_t count = rte_event_dequeue_burst(DEVICE, READER_PORT, events, BATCH, 0);
     for (uint16_t i = 0; i < count; i++) {
