@@ -3,7 +3,7 @@
 # ---- Debian packages: `make deps GOAL` installs PACKAGES and PACKAGES_GOAL ----
 
 PACKAGES := gcc libc6-dev pkg-config tzdata libdpdk-dev liburing-dev libjson-c-dev libcsv-dev \
-	libinih-dev libisal-dev libnuma-dev libmicrohttpd-dev libsystemd-dev libncurses-dev
+	libinih-dev libisal-dev libnuma-dev libmicrohttpd-dev libsystemd-dev libncurses-dev scdoc
 PACKAGES_test := libcriterion-dev
 
 PACKAGES_lint := $(PACKAGES_test) g++ clang clang-format clang-tidy shellcheck
@@ -14,7 +14,9 @@ PACKAGES_bench-smoke := $(PACKAGES_bench)
 
 PACKAGES_python := python3
 
-PACKAGES_packaging := dpkg-dev
+PACKAGES_deb := dpkg-dev
+PACKAGES_dist := git
+PACKAGES_packaging := $(PACKAGES_deb) $(PACKAGES_dist) g++ man-db systemd
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 

@@ -1,0 +1,24 @@
+due_find_key(3)
+
+# NAME
+
+@calls - address duering timers by key or group
+
+# SYNOPSIS
+
+@declare Keys and groups
+
+# DESCRIPTION
+
+A key is the caller's own number for a timer, such as an order id. It is unique in its channel, so an arm that is retried after a restart makes no second timer. *due_find_key*() gives the id of the timer with that key, and *due_cancel_key*() cancels it.
+
+A group is the caller's own number for a set of timers. *due_cancel_group*() cancels all of them. *due_close_group*() also refuses new ones, until *due_reopen_group*(). *due_set_group_urgent*() changes the priority of each; its time grows with the table, so keep it off the hot path.
+
+# ERRORS
+
+*DUE_ENOTPENDING*
+	No pending timer has that key.
+
+# SEE ALSO
+
+*duering*(3), *due_arm*(3)
