@@ -112,36 +112,38 @@ static int parse_holidays(const char *text, struct workspace *work, struct calen
     return 0;
 }
 
-/* Looks beyond the last possible holiday, where every kind of year is still to come. */
-static bool keeps_firing(const struct due_calendar *calendar)
+static int parse_cron(const char *text, struct cron *out)
 {
+    char cause[CRON_CAUSE_SIZE];
+    return cron_parse(text, out, cause) ? 0 : failf(DUE_EINVAL, "%s", cause);
+}
+
+static int finish(const struct calendar *contents, struct due_calendar *out)
+{
+    out->size = (uint32_t)calendar_encode(contents, out->bytes);
+    if (out->size == 0) {
+        size_t room =
+            CALENDAR_MAX_SIZE - CALENDAR_HEAD_SIZE - contents->zone.era_count * ZONE_ERA_SIZE;
+        return failf(DUE_EINVAL, "%zu holidays are too many: a calendar in this zone holds %zu",
+                     contents->holiday_count, room / CALENDAR_HOLIDAY_SIZE);
+    }
+    /* Beyond the last possible holiday, every kind of year is still to come. */
     int64_t after_holidays_ns = (int64_t)HOLIDAY_DAYS * CIVIL_DAY_S * CIVIL_SECOND_NS;
-    return due_calendar_next(calendar, after_holidays_ns) != DUE_NEVER;
+    if (due_calendar_next(out, after_holidays_ns) == DUE_NEVER)
+        return fail(DUE_EINVAL, "the schedule never fires: that date and time never comes");
+    return 0;
 }
 
 static int compile(const char *cron, const char *zone, const char *holidays, struct workspace *work,
                    struct due_calendar *out)
 {
-    struct calendar calendar = {0};
-    char cause[CRON_CAUSE_SIZE];
-    if (!cron_parse(cron, &calendar.cron, cause))
-        return failf(DUE_EINVAL, "%s", cause);
-    int code = load_zone(zone, work, &calendar.zone);
+    struct calendar contents = {0};
+    int code = parse_cron(cron, &contents.cron);
     if (code == 0)
-        code = parse_holidays(holidays, work, &calendar);
-    if (code < 0)
-        return code;
-    out->size = (uint32_t)calendar_encode(&calendar, out->bytes);
-    if (out->size == 0) {
-        size_t room =
-            CALENDAR_MAX_SIZE - CALENDAR_HEAD_SIZE - calendar.zone.era_count * ZONE_ERA_SIZE;
-        return failf(DUE_EINVAL, "%zu holidays are too many: a calendar in %s holds %zu",
-                     calendar.holiday_count, zone, room / CALENDAR_HOLIDAY_SIZE);
-    }
-    if (!keeps_firing(out))
-        return failf(DUE_EINVAL, "\"%.100s\" never fires: no such date and time comes in %s", cron,
-                     zone);
-    return 0;
+        code = load_zone(zone, work, &contents.zone);
+    if (code == 0)
+        code = parse_holidays(holidays, work, &contents);
+    return code < 0 ? code : finish(&contents, out);
 }
 
 int due_calendar_open(const char *cron, const char *zone, const char *holidays, due_calendar **out)
@@ -179,4 +181,13 @@ size_t calendar_copy_from(const struct due_calendar *calendar, int64_t from_ns, 
         return 0;
     calendar_forget_before(&contents, from_ns);
     return calendar_encode(&contents, blob);
+}
+
+int calendar_with_cron(const struct due_calendar *base, const char *cron, struct due_calendar *out)
+{
+    struct calendar contents;
+    if (!calendar_decode(base->bytes, base->size, &contents))
+        return fail(DUE_EINVAL, "not a calendar");
+    int code = parse_cron(cron, &contents.cron);
+    return code < 0 ? code : finish(&contents, out);
 }

@@ -14,3 +14,6 @@ struct due_calendar {
  * 0 if `calendar` is not one. No allocation and no system call.
  */
 size_t calendar_copy_from(const struct due_calendar *calendar, int64_t from_ns, void *blob);
+
+/* Makes a calendar with the zone and holidays of `base`, without reading the zone's file again. */
+int calendar_with_cron(const struct due_calendar *base, const char *cron, struct due_calendar *out);
