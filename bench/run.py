@@ -66,6 +66,7 @@ def chosen_cases(options: argparse.Namespace) -> list[plan.Case]:
         cases = [plan.shrunk(case) for case in cases]
     for case in cases:
         case.settings.update(pair.split("=", 1) for pair in options.set)
+        case.settings.update(plan.SUBJECTS[case.subject][1])
     return cases
 
 

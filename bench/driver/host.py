@@ -61,5 +61,5 @@ def reserved_hugepages(megabytes: int) -> Iterator[None]:
         mount = tempfile.mkdtemp(prefix="duering-bench-hugepages.")
         undo.callback(os.rmdir, mount)
         subprocess.run(["mount", "-t", "hugetlbfs", "-o", "pagesize=2M", "none", mount], check=True)
-        undo.callback(subprocess.run, ["umount", "--lazy", mount], check=True)
+        undo.callback(lambda: subprocess.run(["umount", "--lazy", mount], check=True))
         yield

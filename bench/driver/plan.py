@@ -93,8 +93,8 @@ def lateness() -> Iterator[Case]:
 def churn() -> Iterator[Case]:
     def row(name: str, subjects: list[str], timeout_ns: int, by: str, clock: str) -> list[Case]:
         # A coarse tick keeps the adapter's service core off the lines that the reader writes.
-        steady = {"duration_ns": 100 * MS, "tick_ns": 10 * US}
-        return compared(name, "churn", subjects, timeout_ns=timeout_ns, by=by, clock=clock, **steady)
+        steady = {"timeout_ns": timeout_ns, "duration_ns": 100 * MS, "tick_ns": 10 * US}
+        return compared(name, "churn", subjects, by=by, clock=clock, **steady)
 
     for name, timeout_ns in {"200ms": 200 * MS, "300us": 300 * US}.items():
         yield from row(f"cancel-arm/{name}/at", POLLED, timeout_ns, "cancel", "cached")
@@ -142,8 +142,8 @@ def features() -> Iterator[Case]:
         yield from feature(f"probe/{kind}", "repeating", kind=kind, journal=0)
     yield from feature("probe/busy-journal", "repeating", kind="one-shot", journal=1)
     for name, timers in {"quiet": 0, "crowded": MILLION}.items():
-        settings = {"timers": timers, "room": MILLION, "duration_ns": 500 * MS}
-        yield from feature(f"probe/{name}-neighbour", "neighbour", **settings)
+        row = f"probe/{name}-neighbour"
+        yield from feature(row, "neighbour", timers=timers, room=MILLION, duration_ns=500 * MS)
     for subject in ("duering", "duering-spin"):
         yield from feature("hop", "hop", subject)
     yield from feature("dead-man", "dead-man", repeats=15)

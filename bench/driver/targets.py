@@ -52,11 +52,13 @@ class Reading:
             return self.of(row, figure, ours) / max(self.all_of(row, figure, peers))
         return min(self.all_of(row, figure, peers)) / self.of(row, figure, ours)
 
-    def growth(self, mix: str) -> float:
+    def growth(self, mix: str) -> Verdict:
+        """A table that was not filled in the time allowed cannot meet this target."""
         small, large = f"life/{mix}/1M", f"life/{mix}/10M"
+        ratio = self.of(large, "cost_ns") / self.of(small, "cost_ns")
         if self.of(small, "armed_%") < 100 or self.of(large, "armed_%") < 100:
-            return math.inf
-        return self.of(large, "cost_ns") / self.of(small, "cost_ns")
+            ratio = math.inf
+        return Verdict(f"life/{mix}: cost at 10M over 1M", ratio, "x", at_most=2)
 
 
 def lateness(read: Reading) -> Iterator[Verdict]:
@@ -68,7 +70,8 @@ def lateness(read: Reading) -> Iterator[Verdict]:
         (short, "adapter", (5,)),
     ):
         for goal in goals:
-            yield Verdict(f"{row}: median, against {peer}", read.gain(row, "p50_ns", peer), "x", goal)
+            gain = read.gain(row, "p50_ns", peer)
+            yield Verdict(f"{row}: median, against {peer}", gain, "x", goal)
     mixed = read.gain("lateness/mixed", "p99_ns", *POLLED_PEERS)
     yield Verdict("lateness/mixed: p99, against the best polled peer", mixed, "x", 2)
     sleeping = read.gain("lateness/sleeping", "p50_ns", "timerfd", ours="duering-wait")
@@ -109,7 +112,7 @@ def speed(read: Reading) -> Iterator[Verdict]:
     ):
         yield Verdict(row, read.of(row, "per_second"), "per_second", 20e6)
         yield Verdict(f"{row}: against the best peer", read.gain(row, "per_second", *peers), "x", 2)
-    yield Verdict("life/uniform: cost at 10M over 1M", read.growth("uniform"), "x", at_most=2)
+    yield read.growth("uniform")
     counters = read.of("counters", "cost_ns") - read.of("counters", "cost_ns", "duering-uncounted")
     yield Verdict("counters: added to an event", counters, "ns", at_most=5)
     for row, peers, goal in (
@@ -154,7 +157,6 @@ def standard(results: Results) -> list[Verdict]:
 def matrix(results: Results) -> list[Verdict]:
     """The growth targets, then every duering cell against the best other, the worst gap first."""
     read = Reading(results)
-    growth = [Verdict(f"life/{m}: cost at 10M over 1M", read.growth(m), "x", None, 2) for m in MIXES]
     gaps = []
     for row in (f"life/{mix}/{size}" for mix in MIXES for size in SIZES):
         ran = [subject for name, subject in results.rounds if name == row]
@@ -164,4 +166,4 @@ def matrix(results: Results) -> list[Verdict]:
             for ours in set(ran) - set(others):
                 gain = read.gain(row, "cost_ns", best, ours=ours)
                 gaps.append(Verdict(f"{row}: {ours} against {best}", gain, "x"))
-    return growth + sorted(gaps, key=lambda verdict: verdict.measured)
+    return [*map(read.growth, MIXES), *sorted(gaps, key=lambda verdict: verdict.measured)]

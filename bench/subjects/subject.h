@@ -11,7 +11,7 @@
 
 #define BATCH 64
 
-void subject_open(uint32_t timers);
+void subject_open(uint32_t count);
 
 /* `now` is a recent reading of the clock, for subjects that take only a delay. */
 void subject_arm_at(uint32_t id, int64_t at_ns, int64_t now);
