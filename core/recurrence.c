@@ -1,0 +1,43 @@
+#include "core/recurrence.h"
+
+#include "core/calendar.h"
+#include "core/nanos.h"
+
+/* A calendar's missed firings are counted one by one, so the count stops somewhere. */
+enum { MOST_MISSED_FIRINGS = 100000 };
+
+static struct recurrence_step step_period(int64_t every, int64_t at, int64_t fold_until,
+                                          uint64_t most_missed)
+{
+    int64_t behind = nanos_sub(fold_until, at);
+    uint64_t missed = behind < every ? 0 : (uint64_t)(behind / every);
+    if (missed > most_missed)
+        missed = most_missed;
+    return (struct recurrence_step){missed, nanos_add(at + (int64_t)missed * every, every)};
+}
+
+static struct recurrence_step step_calendar(const struct recurrence *rule, int64_t at,
+                                            int64_t fold_until, uint64_t most_missed)
+{
+    struct recurrence_step step = {0, calendar_next(rule->calendar, rule->calendar_size, at)};
+    while (step.next <= fold_until && step.missed < most_missed) {
+        int64_t after = ++step.missed < MOST_MISSED_FIRINGS ? step.next : fold_until;
+        step.next = calendar_next(rule->calendar, rule->calendar_size, after);
+    }
+    return step;
+}
+
+struct recurrence_step recurrence_step(const struct recurrence *rule, int64_t at,
+                                       uint64_t occurrence, int64_t now)
+{
+    int64_t until = rule->until ? rule->until : NEVER;
+    int64_t fold_until = rule->fold ? earlier(earlier(now, until), NEVER - 1) : LONG_AGO;
+    uint64_t left = UINT64_MAX;
+    if (rule->count)
+        left = rule->count > occurrence ? rule->count - occurrence - 1 : 0;
+    struct recurrence_step step = rule->every > 0 ? step_period(rule->every, at, fold_until, left)
+                                                  : step_calendar(rule, at, fold_until, left);
+    if (step.missed == left || step.next > until)
+        step.next = NEVER;
+    return step;
+}
