@@ -1,0 +1,14 @@
+/* The real clocks, in nanoseconds. */
+#pragma once
+
+#include <time.h>
+
+#include "core/nanos.h"
+#include "core/shared.h"
+
+HOT_INLINE int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}

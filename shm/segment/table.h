@@ -1,0 +1,100 @@
+/*
+ * Taking slots from the table and giving them back. Any holder may take any FREE slot, with one
+ * swap, and keeps a few that it has just freed for its next arms. Slots are found in address order,
+ * so timers that are armed together lie together however the table was used before.
+ */
+#pragma once
+
+#include "shm/segment/layout.h"
+
+enum { HOLDER_CACHE = 256 };
+
+/* Private to one client, or to the daemon. */
+struct holder {
+    struct segment segment;
+    uint32_t place;
+    uint32_t cached, cache_limit;
+    uint32_t returns_seen; /* of what other holders have credited to this place */
+    int64_t allowance;     /* slots left of the quota */
+    uint64_t born;
+    struct traffic *traffic; /* this place's, by channel */
+    uint64_t candidates;     /* in `line` */
+    uint32_t line;
+    uint32_t cache[HOLDER_CACHE];
+};
+
+/* The daemon, whose place is geometry.clients, has no quota and keeps no slots. */
+void holder_init(struct holder *holder, const struct segment *segment, uint32_t place);
+void holder_empty_cache(struct holder *holder);
+
+/* Returns a slot that is now RESERVED by the holder, or DUE_EFULL. */
+int table_search(struct holder *holder);
+
+HOT_INLINE int table_take(struct holder *holder)
+{
+    if (UNLIKELY(!holder->cached || holder->allowance <= 0))
+        return table_search(holder);
+    holder->allowance--;
+    return (int)holder->cache[--holder->cached];
+}
+
+/* Takes one particular slot, if it is FREE. */
+bool table_take_at(struct holder *holder, uint32_t index);
+
+/* `control` is the slot's, for its generation. */
+HOT_INLINE void table_free(const struct segment *segment, uint32_t index, uint64_t control)
+{
+    /* Pairs with the swap in table_take_at: the next holder's writes follow ours. */
+    STORE_RELEASE(segment->slots[index].control, control_become(control, SLOT_FREE, 0));
+    marks_set(&segment->free, index);
+}
+
+/* Removes the key and frees the pieces of a slot that we hold. Safe to repeat. Counts the pieces.
+ */
+uint32_t table_strip(const struct segment *segment, uint32_t index);
+
+/* Gives `count` slots back to the quota of the client that armed with this order. */
+HOT_INLINE void table_credit(struct holder *holder, uint64_t order, uint32_t count)
+{
+    const struct segment *segment = &holder->segment;
+    uint32_t place = order_place(order), clients = segment->geometry.clients;
+    if (LIKELY(place == holder->place))
+        holder->allowance += order >= holder->born ? count : 0;
+    else if (place < clients && armer_is_attached(segment, order))
+        COUNT(segment->returned[holder->place * clients + place], count);
+}
+
+/* Lets go of a slot that the holder has swapped to RESERVED, or has written but not armed. */
+HOT_INLINE void table_release(struct holder *holder, uint32_t index, uint64_t control,
+                              uint64_t shape, uint64_t order)
+{
+    const struct segment *segment = &holder->segment;
+    uint32_t pieces = UNLIKELY(shape & SHAPE_FLAGS) ? table_strip(segment, index) : 0;
+    table_credit(holder, order, 1 + pieces);
+    if (holder->cached < holder->cache_limit && index < segment->common &&
+        LIKELY(control_generation(control) < LAST_GENERATION))
+        holder->cache[holder->cached++] = index;
+    else
+        table_free(segment, index, control);
+}
+
+/* Ends a pending timer, unless its control word has changed. */
+HOT_INLINE bool table_end(struct holder *holder, uint32_t index, uint64_t control)
+{
+    struct slot *slot = &holder->segment.slots[index];
+    if (!SWAP(slot->control, control, control_become(control, SLOT_RESERVED, holder->place)))
+        return false;
+    table_release(holder, index, control, LOAD(slot->shape), LOAD(slot->order));
+    return true;
+}
+
+/* The same, counted as a cancel. `shape` is the slot's, read after `control`. */
+HOT_INLINE bool table_cancel(struct holder *holder, uint32_t index, uint64_t control,
+                             uint64_t shape)
+{
+    if (!table_end(holder, index, control))
+        return false;
+    if (LIKELY(shape_channel(shape) <= holder->segment.geometry.channels))
+        COUNT(holder->traffic[shape_channel(shape)].cancels, 1);
+    return true;
+}
