@@ -1,0 +1,199 @@
+/* Changing a pending timer, from any process. Each change is one swap, retried while it loses. */
+#include "shm/client/change.h"
+
+#include "core/calendar.h"
+#include "shm/client/announce.h"
+#include "shm/client/spec.h"
+
+enum { PREFETCH_AHEAD = 16 };
+
+int not_pending(void)
+{
+    return fail(DUE_ENOTPENDING,
+                "the timer is not pending: it was delivered, cancelled or never armed");
+}
+
+static OUT_OF_LINE int cancel_unless_void(due_client *client, due_timer id)
+{
+    struct timer timer;
+    while (timer_find(&client->holder.segment, id, &timer))
+        if (table_cancel(&client->holder, timer.index, timer.control, timer.shape))
+            return 0;
+    return not_pending();
+}
+
+/* Tells nobody: the daemon and the reader drop its hints when they come to them. */
+HOT_INLINE int cancel(due_client *client, due_timer id)
+{
+    const struct segment *segment = &client->holder.segment;
+    uint32_t index = id_index(id);
+    if (UNLIKELY(index >= segment->geometry.timers))
+        return not_pending();
+    struct slot *slot = &segment->slots[index];
+    prefetch_to_write(slot); /* one trip for the line, not one to read and one to own it */
+    uint64_t control = LOAD_ACQUIRE(slot->control); /* pairs with the arm's release */
+    if (UNLIKELY(!id_is_pending(id, control)))
+        return not_pending();
+    uint64_t shape = LOAD(slot->shape);
+    if (UNLIKELY(shape & (SHAPE_SERIES | SHAPE_CANCEL_ON_EXIT) ||
+                 !table_cancel(&client->holder, index, control, shape)))
+        return cancel_unless_void(client, id);
+    reader_forget_last(&client->reader, id);
+    return 0;
+}
+
+int due_cancel(due_client *client, due_timer timer)
+{
+    return LIKELY(client_can(client, CAN_ARM)) ? cancel(client, timer) : client_refusal(client);
+}
+
+/* The marks too: the slot will be armed again, or freed, in a moment. */
+static inline void prefetch_timer(const struct segment *segment, due_timer id)
+{
+    uint32_t index = id_index(id);
+    if (index < segment->geometry.timers) {
+        prefetch_to_write(&segment->slots[index]);
+        prefetch_to_write(&segment->later.slots[index]);
+    }
+}
+
+int due_cancel_batch(due_client *client, const due_timer *timers, int count, int *results)
+{
+    int cancelled = client_check(client, CAN_ARM);
+    if (cancelled < 0)
+        return cancelled;
+    if (count < 0 || (count && !timers))
+        return fail(DUE_EINVAL, "the batch is NULL, or its count is negative");
+    for (int i = 0; i < count && i < PREFETCH_AHEAD; i++)
+        prefetch_timer(&client->holder.segment, timers[i]);
+    for (int i = 0; i < count; i++) {
+        if (i < count - PREFETCH_AHEAD)
+            prefetch_timer(&client->holder.segment, timers[i + PREFETCH_AHEAD]);
+        int status = cancel(client, timers[i]);
+        cancelled += status == 0;
+        if (results)
+            results[i] = status;
+    }
+    return cancelled;
+}
+
+static int check_rearm(const due_client *client, const struct timer *timer, int64_t at)
+{
+    uint32_t clock = shape_clock(timer->shape);
+    if (timer->shape & SHAPE_FIRE_ON_EXIT &&
+        (timer->control & (DETAIL_DELIVERY_MASK | DETAIL_TURN_MASK) ||
+         !armer_is_attached(&client->holder.segment, timer->order) ||
+         timer->at <= client_now(client, clock)))
+        return fail(DUE_ETRIPPED, "the dead-man timer has tripped, and a rearm cannot undo that");
+    if (timer->series.until && at > timer->series.until && at != DUE_NEVER)
+        return fail(DUE_EINVAL, "the new deadline is after the timer's `until`");
+    return check_deadline(client, clock, at);
+}
+
+/* The deadline is (`at`, or now if 0) + `after`, as in a spec. */
+static OUT_OF_LINE int rearm_any(due_client *client, due_timer id, int64_t at, int64_t after)
+{
+    struct timer timer;
+    int status = client_check(client, CAN_ARM);
+    while (status == 0) {
+        if (!timer_find(&client->holder.segment, id, &timer))
+            return not_pending();
+        int64_t to = nanos_add(at ? at : client_now(client, shape_clock(timer.shape)), after);
+        uint64_t armed = control_become(timer.control, SLOT_ARMED, control_detail(timer.control));
+        if ((status = check_rearm(client, &timer, to)) == 0 &&
+            timer_change(client, &timer, armed, to))
+            break;
+    }
+    return status;
+}
+
+HOT_INLINE int rearm(due_client *client, due_timer id, int64_t at, int64_t after)
+{
+    uint32_t index = id_index(id);
+    if (UNLIKELY(!client_can(client, CAN_ARM) || index >= client->holder.segment.geometry.timers))
+        return rearm_any(client, id, at, after);
+    const struct segment *segment = &client->holder.segment;
+    struct slot *slot = &segment->slots[index];
+    prefetch_to_write(slot);
+    int64_t to = nanos_add(at ? at : client_now(client, DUE_MONOTONIC), after);
+    uint64_t control = LOAD_ACQUIRE(slot->control); /* pairs with the arm's release */
+    uint64_t shape = LOAD(slot->shape), order = LOAD(slot->order);
+    int64_t from = LOAD(slot->at);
+    intend(client, index);
+    if (UNLIKELY(!id_is_pending(id, control) || shape & (SHAPE_FLAGS & ~SHAPE_KEYED) ||
+                 is_far_from_monotonic(client, to) || !slot_swap(slot, control, from, control, to)))
+        return rearm_any(client, id, at, after);
+    /* A far timer is in the wheel, which reads the slot again when its old deadline comes up. */
+    if (to < from || from <= LOAD(segment->pulse->soon_until))
+        announce(client, (struct hint){to, order, id}, control, shape);
+    return 0;
+}
+
+int due_rearm(due_client *client, due_timer timer, int64_t at)
+{
+    return rearm(client, timer, at, 0);
+}
+
+int due_rearm_after(due_client *client, due_timer timer, int64_t after)
+{
+    return rearm(client, timer, 0, after);
+}
+
+int due_set_urgent(due_client *client, due_timer id, int urgent)
+{
+    struct timer timer;
+    int status = client_check(client, CAN_ARM);
+    while (status == 0) {
+        if (!timer_find(&client->holder.segment, id, &timer))
+            return not_pending();
+        uint64_t control =
+            (timer.control & ~(uint64_t)DETAIL_URGENT) | (urgent ? DETAIL_URGENT : 0);
+        if (control == timer.control || timer_change(client, &timer, control, timer.at))
+            break;
+    }
+    return status;
+}
+
+struct recurrence_step timer_step(const struct timer *timer, const void *calendar, int64_t now)
+{
+    if (!timer_repeats(timer))
+        return (struct recurrence_step){0, NEVER};
+    struct recurrence rule = {timer->series.every,  calendar,
+                              timer->calendar_size, timer->series.count,
+                              timer->series.until,  !(timer->shape & SHAPE_EACH_PERIOD)};
+    return recurrence_step(&rule, timer->at, timer->series.occurrence, now);
+}
+
+bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step step, int64_t now)
+{
+    if (step.next == NEVER)
+        return table_end(&client->holder, timer->index, timer->control);
+    uint64_t occurrence = timer->series.occurrence + step.missed + 1;
+    /* Until it has caught up, a restored timer may repeat what was delivered before the reboot. */
+    uint32_t kept = timer->control & (DETAIL_URGENT | (step.next <= now ? DETAIL_RESTORED : 0));
+    uint64_t control =
+        control_become(timer->control, SLOT_ARMED, kept | (occurrence & DETAIL_TURN_MASK));
+    if (!timer_change(client, timer, control, step.next))
+        return false;
+    cell_write(&timer->occurrence_cell, occurrence);
+    return true;
+}
+
+int due_ack(due_client *client, due_timer id)
+{
+    _Alignas(8) char calendar[CALENDAR_MAX_SIZE + PIECE_BYTES];
+    struct timer timer;
+    int status = client_check(client, CAN_ARM);
+    while (status == 0) {
+        if (!timer_find(&client->holder.segment, id, &timer))
+            return not_pending();
+        if (!control_deliveries(timer.control))
+            return fail(DUE_ENOTPENDING, "the timer has no event that awaits an acknowledgement");
+        /* It passes just the periods that the event told of. */
+        int64_t delivered = timer.limits.held_since;
+        if (timer_read_bytes(&client->holder.segment, &timer, calendar, NULL) &&
+            timer_pass(client, &timer, timer_step(&timer, calendar, delivered), delivered))
+            break;
+    }
+    return status;
+}

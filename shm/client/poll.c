@@ -1,0 +1,138 @@
+/* Polling: release, in order, the hints that the reader's own clock says are due. */
+#include "shm/client/poll.h"
+
+#include "shm/client/claim.h"
+
+/* How many stale hints one poll drops on its way to an event, and while it has nothing to do. */
+enum { MOST_STALE_WHEN_DUE = 4096, MOST_STALE_WHEN_IDLE = 32 };
+
+/* Clears stale hints away and warms the next slot, so that the claim is quick when it is due. */
+static struct upcoming look_ahead(due_client *client, int64_t now)
+{
+    struct reader *reader = &client->reader;
+    struct upcoming next = {NO_HINT, LANE_NORMAL};
+    for (int which = 0, stale = 0; which < LANES; which++) {
+        struct lane *lane = &reader->lanes[which];
+        const struct hint *first;
+        while ((first = lane_first(client, lane)) && !hint_stands(client, first, which)) {
+            lane_drop(&client->holder.segment, lane, first);
+            if (++stale == MOST_STALE_WHEN_IDLE)
+                return (struct upcoming){{LONG_AGO, 0, 0}, which};
+        }
+        if (first && first->at < next.hint.at && next.hint.at > now) {
+            next = (struct upcoming){*first, which};
+            prefetch_hinted(&client->holder.segment, first);
+        }
+        if (lane->held_back.at <= now)
+            break;
+    }
+    reader->look_at = earlier(next.hint.at, reader->inbox_due);
+    return next;
+}
+
+struct upcoming reader_upcoming(due_client *client, int64_t now)
+{
+    struct reader *reader = &client->reader;
+    if (doorbell_has_rung(reader))
+        reader_answer_doorbell(client);
+    if (reader->inbox_due != NEVER)
+        reader_sort_inbox(client);
+    reader->look_at = LONG_AGO;
+    return look_ahead(client, now);
+}
+
+static int take_due(due_client *client, int64_t now, due_event *out, int max)
+{
+    struct reader *reader = &client->reader;
+    int count = 0, stale = 0;
+    if (doorbell_has_rung(reader))
+        reader_answer_doorbell(client);
+    reader->look_at = LONG_AGO;
+    for (int which = 0; which < LANES; which++) {
+        struct lane *lane = &reader->lanes[which];
+        for (;;) {
+            if (UNLIKELY(reader->inbox_due <= now)) /* a claim may have added to it */
+                reader_sort_inbox(client);
+            const struct hint *first = lane_first(client, lane);
+            if (!first || first->at > now)
+                break;
+            struct hint hint = *first;
+            lane_drop(&client->holder.segment, lane, first);
+            bool claimed = claim(client, hint, which, now, &out[count]);
+            if (claimed ? ++count == max || !payload_fits(reader->event_bytes_used, EVENT_BYTES)
+                        : ++stale == MOST_STALE_WHEN_DUE)
+                return count;
+        }
+        if (lane->held_back.at <= now)
+            break; /* more of this priority are due, and come first */
+    }
+    if (!count)
+        look_ahead(client, now);
+    return count;
+}
+
+/* No daemon runs beside a simulation, and no event may be left for a later poll. */
+static int take_simulated(due_client *client, due_event *out, int max)
+{
+    struct reader *reader = &client->reader;
+    struct client_host *host = client->host;
+    int count = 0;
+    host->catch_up(client, CATCH_UP_IF_WANTED);
+    do
+        count += take_due(client, host->now, out + count, max - count);
+    while (count < max && payload_fits(reader->event_bytes_used, EVENT_BYTES) &&
+           (reader->look_at <= host->now ||
+            (reader_is_starved(reader, host->now) && host->catch_up(client, CATCH_UP_NOW))));
+    return count;
+}
+
+static OUT_OF_LINE int take_otherwise(due_client *client, due_event *out, int max)
+{
+    int status = client_check(client, CAN_READ);
+    if (status < 0)
+        return status;
+    if (!out || max < 1)
+        return fail(DUE_EINVAL, "`out` is NULL, or `max` is less than 1");
+    return take_simulated(client, out, max);
+}
+
+static OUT_OF_LINE int take_live(due_client *client, due_event *out, int max)
+{
+    int64_t now = read_clock(CLOCK_MONOTONIC);
+    if (now < client->reader.look_at && !doorbell_has_rung(&client->reader))
+        return 0;
+    return take_due(client, now, out, max);
+}
+
+HOT_INLINE int take(due_client *client, due_event *out, int max)
+{
+    if (UNLIKELY(!client_can(client, CAN_POLL_LIVE) || !out || max < 1))
+        return take_otherwise(client, out, max);
+    if (client->reader.look_at == NEVER && !doorbell_has_rung(&client->reader))
+        return 0; /* without so much as reading the clock */
+    return take_live(client, out, max);
+}
+
+int due_poll(due_client *client, due_event *out, int max)
+{
+    if (LIKELY(client))
+        client->reader.event_bytes_used = 0;
+    return take(client, out, max);
+}
+
+int due_dispatch(due_client *client, due_handler *handler, void *context, int max)
+{
+    due_event event;
+    int count = 0;
+    if (UNLIKELY(!client || !handler || max < 1))
+        return fail(DUE_EINVAL, "the client or the handler is NULL, or `max` is less than 1");
+    client->reader.event_bytes_used = 0;
+    while (count < max && payload_fits(client->reader.event_bytes_used, EVENT_BYTES)) {
+        int status = take(client, &event, 1);
+        if (status <= 0)
+            return count ? count : status;
+        handler(client, &event, context);
+        count++;
+    }
+    return count;
+}
