@@ -10,7 +10,7 @@
 #include "io/cli/output.h"
 #include "io/cli/values.h"
 
-enum { MAX_FLAGS = 48, HELP_COLUMN = 26 };
+enum { HELP_COLUMN = 26 };
 enum { OPTION_VERSION = 256, OPTION_FIRST_FLAG };
 
 static const char *parse_choice(const char *text, const char *choices, int *out)
@@ -127,6 +127,13 @@ static void take_flag(struct flag *flag, const char *text)
     const char *cause = set_flag(flag, text ? text : "true");
     if (cause)
         exit(usage_error("--%s '%s': %s", flag->name, text, cause));
+}
+
+void take_operand(struct flag *as, const char *text)
+{
+    const char *cause = set_flag(as, text);
+    if (cause)
+        exit(usage_error("%s '%s': %s", as->name, text, cause));
 }
 
 static void take_option(int option, char **argv, const struct usage *usage)

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+enum { MAX_FLAGS = 48 }; /* in one table */
+
 /* Each kind, and what a flag's `value` points to. */
 enum flag_kind {
     FLAG_SWITCH,   /* bool */
@@ -42,6 +44,9 @@ struct usage {
 
 /* Returns the operands, ended by NULL. Exits after --help or --version, and on wrong usage. */
 char **parse_arguments(int argc, char **argv, const struct usage *usage);
+
+/* Parses an operand as if it were that flag. Exits on wrong usage. */
+void take_operand(struct flag *as, const char *text);
 
 /* NULL if the table has no such flag. */
 struct flag *find_flag(struct flag *flags, const char *name);

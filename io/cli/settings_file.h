@@ -1,0 +1,7 @@
+/* A settings file: `name = value` lines, with the names of a command's flags. */
+#pragma once
+
+#include "io/cli/flags.h"
+
+/* Sets the flags that the command line has not given. Reports, and returns an exit status. */
+int read_settings_file(const char *path, struct flag *flags);
