@@ -59,7 +59,7 @@ static const char *set_number(struct flag *flag, const char *text)
 
 const char *set_flag(struct flag *flag, const char *text)
 {
-    flag->given = true;
+    flag->given = text;
     switch (flag->kind) {
     case FLAG_SWITCH:
         return parse_switch(text, flag->value);
@@ -87,7 +87,7 @@ bool flag_given(struct flag *flags, const char *name)
 {
     const struct flag *flag = find_flag(flags, name);
     assert(flag);
-    return flag->given;
+    return flag->given != NULL;
 }
 
 static void print_flag(const char *name, const char *placeholder, const char *help)

@@ -24,8 +24,8 @@ struct flag {
     void *value;             /* left alone unless the flag is given */
     const char *placeholder; /* for --help; NULL for a switch */
     const char *help;
-    bool positive; /* refuse a zero */
-    bool given;    /* set by parsing */
+    bool positive;     /* refuse a zero */
+    const char *given; /* the text that set it, or NULL */
 };
 
 /* clang-format off */
@@ -53,5 +53,5 @@ struct flag *find_flag(struct flag *flags, const char *name);
 
 bool flag_given(struct flag *flags, const char *name);
 
-/* Returns NULL, or what is wrong with `text`. A FLAG_TEXT keeps the pointer. */
+/* Returns NULL, or what is wrong with `text`. The flag keeps the pointer. */
 const char *set_flag(struct flag *flag, const char *text);

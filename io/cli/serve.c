@@ -18,7 +18,7 @@ enum { FIRST_SETTING = 2 }; /* a file may set the flags from here on */
 
 static struct flag flags[] = {
     {"config", FLAG_TEXT, &settings_path, "FILE", "read 'name = value' lines; flags win"},
-    {"check", FLAG_SWITCH, &check_only, NULL, "check the settings, and change nothing"},
+    {"check", FLAG_SWITCH, &check_only, NULL, "check and print the settings, and change nothing"},
     [FIRST_SETTING] = NAME_FLAG(&settings.name),
     {"timers", FLAG_U32, &settings.timers, "N",
      "slots in the table (default: the live size, or 1M)", .positive = true},
@@ -60,7 +60,8 @@ static int run_with_settings(int argc, char **argv, const char *description,
     if (code < 0)
         return report_refusal(code);
     if (check_only) {
-        puts("The settings are valid.");
+        puts("# The settings are valid. Those not shown have their defaults.");
+        print_settings(flags + FIRST_SETTING);
         return EXIT_SUCCESS;
     }
     code = action(&settings);

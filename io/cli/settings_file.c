@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <ini.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -19,7 +20,7 @@ struct reading {
     char mistake[512];
 };
 
-/* Text flags point in here for the rest of the program. */
+/* Flags point in here for the rest of the program. */
 static char values[MAX_FLAGS][VALUE_SIZE];
 
 /* Returns what inih takes for a failure. */
@@ -127,4 +128,32 @@ int read_settings_file(const char *path, struct flag *flags)
     if (reading.mistake_line)
         return usage_error("%s:%d: %s", path, reading.mistake_line, reading.mistake);
     return EXIT_SUCCESS;
+}
+
+static void print_value(const struct flag *flag)
+{
+    if (flag->kind == FLAG_SWITCH) {
+        fputs(*(bool *)flag->value ? "true" : "false", stdout);
+    } else if (flag->kind == FLAG_INT || flag->kind == FLAG_U32) {
+        printf("%" PRIu32, *(uint32_t *)flag->value);
+    } else if (flag->kind == FLAG_U64 || flag->kind == FLAG_SIZE) {
+        printf("%" PRIu64, *(uint64_t *)flag->value);
+    } else if (flag->kind == FLAG_DURATION) {
+        printf("%" PRId64 "ns", *(int64_t *)flag->value);
+    } else if (flag->kind == FLAG_CHOICE) {
+        printf("%.*s", (int)strlen(flag->given), strcasestr(flag->placeholder, flag->given));
+    } else {
+        print_text(stdout, flag->given, strlen(flag->given));
+    }
+}
+
+void print_settings(const struct flag *flags)
+{
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        if (flag->given) {
+            printf("%s = ", flag->name);
+            print_value(flag);
+            putchar('\n');
+        }
+    }
 }

@@ -5,3 +5,6 @@
 
 /* Sets the flags that the command line has not given. Reports, and returns an exit status. */
 int read_settings_file(const char *path, struct flag *flags);
+
+/* Prints the flags that were given, as such a file. */
+void print_settings(const struct flag *flags);
