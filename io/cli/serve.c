@@ -1,10 +1,11 @@
 /* duering serve, grow and destroy: the life of a whole instance. */
+#include "io/cli/serve.h"
+
 #include "io/cli/attach.h"
 #include "io/cli/commands.h"
 #include "io/cli/flags.h"
 #include "io/cli/output.h"
 #include "io/cli/settings_file.h"
-#include "io/daemon/daemon.h"
 
 static struct daemon_settings settings = {
     .quota_percent = DEFAULT_QUOTA_PERCENT,
@@ -49,11 +50,18 @@ static struct flag flags[] = {
     {0},
 };
 
+int read_daemon_settings(const char *path, struct daemon_settings *out)
+{
+    int status = path ? read_settings_file(path, flags + FIRST_SETTING) : EXIT_SUCCESS;
+    *out = settings;
+    return status;
+}
+
 static int run_with_settings(int argc, char **argv, const char *description,
                              int (*action)(const struct daemon_settings *))
 {
     parse_arguments(argc, argv, &(struct usage){.description = description, .flags = flags});
-    int status = settings_path ? read_settings_file(settings_path, flags + FIRST_SETTING) : 0;
+    int status = read_daemon_settings(settings_path, &settings);
     if (status)
         return status;
     int code = daemon_check(&settings);
