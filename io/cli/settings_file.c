@@ -35,6 +35,18 @@ __attribute__((format(printf, 2, 3))) static int refuse(struct reading *reading,
     return 0;
 }
 
+/* Gives a newline for LF, CRLF and CR alike. */
+static int read_byte(FILE *file)
+{
+    int c = getc(file);
+    if (c != '\r')
+        return c;
+    c = getc(file);
+    if (c != '\n')
+        ungetc(c, file);
+    return '\n';
+}
+
 /* Drops the indent, which inih would read as continuing the line above. */
 static char *read_line(char *line, int size, void *context)
 {
@@ -42,7 +54,7 @@ static char *read_line(char *line, int size, void *context)
     int length = 0;
     int c = EOF;
     reading->line++;
-    while (!reading->mistake_line && (c = getc(reading->file)) != EOF && c != '\n') {
+    while (!reading->mistake_line && (c = read_byte(reading->file)) != EOF && c != '\n') {
         bool comment = length > 0 && (line[0] == '#' || line[0] == ';');
         if (c == '\0')
             refuse(reading, "not text: save the file as UTF-8");
@@ -103,6 +115,8 @@ static int take_setting(void *context, const char *section, const char *name, co
         return refuse(reading, "%s: the quotes do not enclose the value", name);
     if (!*values[index])
         return refuse(reading, "%s has no value", name);
+    if (strstr(values[index], "\u00a0"))
+        return refuse(reading, "%s has a no-break space: type a plain one", name);
 
     /* The command line wins, but a mistake that it hides would stop a later start. */
     uint64_t ignored;

@@ -95,6 +95,7 @@ Test(serve_command, a_mistake_in_the_file_has_a_line_and_a_cause)
         {"state-dir =\n", "conf:1: state-dir has no value"},
         {"state-dir = \"/a\n", "conf:1: state-dir: the quotes"},
         {"[desk]\ncpu = 0\n", "conf:2: settings belong in [serve]"},
+        {"# x\rcpu = 0\r\nstate-dir =\u00a0/a\r", "conf:3: state-dir has a no-break space"},
         {"config = other\n", "conf:1: unknown setting"},
         {text_of("state-dir = /%0300d\n", 0), "conf:1: the line is longer"},
     };
