@@ -8,8 +8,6 @@ PACKAGES_test := libcriterion-dev
 PACKAGES_test-calendars := python3 python3-croniter
 PACKAGES_fuzz := clang libclang-rt-dev
 
-PACKAGES_lint := $(PACKAGES_test) g++ clang clang-format clang-tidy shellcheck
-
 PACKAGES_bench := libevent-dev libhiredis-dev redis-server gnuplot-nox python3
 PACKAGES_bench-matrix := $(PACKAGES_bench)
 PACKAGES_bench-smoke := $(PACKAGES_bench)
@@ -19,6 +17,9 @@ PACKAGES_python := python3
 PACKAGES_deb := dpkg-dev
 PACKAGES_dist := git
 PACKAGES_packaging := $(PACKAGES_deb) $(PACKAGES_dist) g++ man-db systemd
+
+PACKAGES_lint := $(PACKAGES_test) $(PACKAGES_python) libevent-dev libhiredis-dev \
+	clang clang-format clang-tidy shellcheck
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 

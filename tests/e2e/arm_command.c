@@ -81,7 +81,7 @@ Test(arm_command, bad_arguments_name_the_cause_and_create_nothing)
         expect_exit(run_duering("arm", "--to=new", flags[0], flags[1], flags[2]), 2,
                     cases[i].cause);
     }
-    expect_exit(run_duering("arm", "--to=new", "--after=1s", "--durable"), 1, "state directory");
+    expect_exit(run_duering("arm", "--to=new", "--after=1s", "--durable"), 1, "--state-dir");
     expect_exit(run_duering("list", "new"), 1, "channel");
     cr_assert_str_empty(pending_timers());
 }
@@ -91,7 +91,7 @@ Test(arm_command, a_full_table_is_named)
     const char *large = text_of("--payload=%*s", DUE_PAYLOAD_MAX, "");
     armed("--to=a", "--after=1h", large);
     armed("--to=a", "--after=1h", large);
-    expect_exit(run_duering("arm", "--to=a", "--after=1h", large), 1, "slot");
+    expect_exit(run_duering("arm", "--to=a", "--after=1h", large), 1, "table is full");
     cr_assert_eq(count_lines(pending_timers()), 2);
 }
 

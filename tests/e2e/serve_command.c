@@ -40,7 +40,7 @@ Test(serve_command, bad_flags_change_nothing)
         {"--quota=101", "quota"},
         {"--lead=5", "unit"},
         {"--pace=fast", "uring|spin"},
-        {"--cpu=99999", "99999"},
+        {"--cpu=99999", "--cpu"},
         {"--name=a/b", "name"},
         {"--standby=no", "takes no value"},
     };
