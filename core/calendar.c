@@ -10,7 +10,7 @@
 #include "core/civil.h"
 #include "core/packed.h"
 
-static const int64_t last_second = (INT64_MAX - 1) / CIVIL_SECOND_NS;
+static const int64_t last_second = (INT64_MAX - 1) / SECOND;
 
 static int holiday_at(const struct calendar *calendar, size_t index)
 {
@@ -59,7 +59,7 @@ int64_t calendar_next(const void *blob, size_t size, int64_t after_ns)
     struct calendar calendar;
     if (!calendar_decode(blob, size, &calendar))
         return INT64_MAX;
-    int64_t from_s = after_ns < 0 ? 0 : after_ns / CIVIL_SECOND_NS + 1;
+    int64_t from_s = after_ns < 0 ? 0 : after_ns / SECOND + 1;
     while (from_s <= last_second) {
         struct zone_span span = zone_span_at(&calendar.zone, from_s);
         int64_t local_s =
@@ -68,7 +68,7 @@ int64_t calendar_next(const void *blob, size_t size, int64_t after_ns)
             break;
         int64_t fire_s = local_s - span.offset_s > from_s ? local_s - span.offset_s : from_s;
         if (fire_s < span.end_s)
-            return fire_s <= last_second ? fire_s * CIVIL_SECOND_NS : INT64_MAX;
+            return fire_s <= last_second ? fire_s * SECOND : INT64_MAX;
         /* Skip the spans before a far match, unless clocks could go back to before the search. */
         bool may_skip = span.end_s - from_s > ZONE_REACH_S && fire_s - span.end_s > ZONE_REACH_S;
         from_s = may_skip ? fire_s - ZONE_REACH_S : span.end_s;
@@ -78,7 +78,7 @@ int64_t calendar_next(const void *blob, size_t size, int64_t after_ns)
 
 void calendar_forget_before(struct calendar *calendar, int64_t from_ns)
 {
-    int64_t horizon_s = from_ns / CIVIL_SECOND_NS - ZONE_REACH_S;
+    int64_t horizon_s = from_ns / SECOND - ZONE_REACH_S;
     size_t eras = zone_eras_ended(&calendar->zone, horizon_s);
     calendar->zone.eras += eras * ZONE_ERA_SIZE;
     calendar->zone.era_count -= eras;

@@ -4,9 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/nanos.h"
+
 enum {
     CIVIL_DAY_S = 86400,
-    CIVIL_SECOND_NS = 1000000000,
     CIVIL_EPOCH_DAY = 719468, /* 1970-01-01, counted from 1 March of the year 0 */
 };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { SECOND, MINUTE, HOUR, DAY, MONTH, WEEKDAY, FIELD_COUNT };
+enum { FIELD_SECOND, FIELD_MINUTE, FIELD_HOUR, FIELD_DAY, FIELD_MONTH, FIELD_WEEKDAY, FIELD_COUNT };
 enum { ALL_HOURS = (1 << 24) - 1, SHOWN_MAX = 40, NUMBER_CAP = 100000 };
 
 static const char blanks[] = " \t\r\n";
@@ -118,7 +118,7 @@ static bool read_range(struct reader *reader, int *first, int *last)
     }
     if (!read_value(reader, last))
         return false;
-    if (reader->field == &fields[WEEKDAY] && *last == 0 && *first > 0)
+    if (reader->field == &fields[FIELD_WEEKDAY] && *last == 0 && *first > 0)
         *last = 7; /* fri-sun */
     return *first <= *last || refuse(reader, "the range runs backwards; write it as two ranges");
 }
@@ -190,7 +190,7 @@ static bool split_into_fields(const char *text, struct word words[FIELD_COUNT], 
     }
     if (count == FIELD_COUNT - 1) {
         memmove(words + 1, words, count * sizeof *words);
-        words[SECOND] = (struct word){"0", 1};
+        words[FIELD_SECOND] = (struct word){"0", 1};
     } else if (count != FIELD_COUNT) {
         snprintf(cause, CRON_CAUSE_SIZE,
                  "a cron expression has five fields, or six with seconds first, not %zu", count);
@@ -213,14 +213,14 @@ bool cron_parse(const char *text, struct cron *out, char cause[CRON_CAUSE_SIZE])
         starred[i] = words[i].text[0] == '*';
     }
     *out = (struct cron){
-        .seconds = masks[SECOND],
-        .minutes = masks[MINUTE],
-        .hours = (uint32_t)masks[HOUR],
-        .days = (uint32_t)masks[DAY],
-        .months = (uint16_t)masks[MONTH],
-        .weekdays = (uint8_t)((masks[WEEKDAY] | masks[WEEKDAY] >> 7) & 0x7f),
-        .either_day = !starred[DAY] && !starred[WEEKDAY],
-        .interval = starred[MINUTE] || starred[HOUR] || masks[HOUR] == ALL_HOURS,
+        .seconds = masks[FIELD_SECOND],
+        .minutes = masks[FIELD_MINUTE],
+        .hours = (uint32_t)masks[FIELD_HOUR],
+        .days = (uint32_t)masks[FIELD_DAY],
+        .months = (uint16_t)masks[FIELD_MONTH],
+        .weekdays = (uint8_t)((masks[FIELD_WEEKDAY] | masks[FIELD_WEEKDAY] >> 7) & 0x7f),
+        .either_day = !starred[FIELD_DAY] && !starred[FIELD_WEEKDAY],
+        .interval = starred[FIELD_MINUTE] || starred[FIELD_HOUR] || masks[FIELD_HOUR] == ALL_HOURS,
     };
     return true;
 }

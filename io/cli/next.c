@@ -5,8 +5,8 @@
 #include "io/cli/flags.h"
 #include "io/cli/output.h"
 #include "io/cli/schedule/text.h"
-#include "io/cli/schedule/times.h"
 #include "io/cli/values.h"
+#include "shm/segment/clock.h"
 
 static void print_firing(int64_t at_ns, bool json)
 {
@@ -36,7 +36,7 @@ static int print_firings(const due_calendar *calendar, int64_t at_ns, uint64_t c
 int command_next(int argc, char **argv)
 {
     const char *zone = NULL, *holidays_path = NULL;
-    int64_t from_ns = utc_now_ns();
+    int64_t from_ns = read_clock(CLOCK_REALTIME);
     uint64_t count = 5;
     bool json = false;
     struct flag flags[] = {

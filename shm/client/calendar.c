@@ -128,7 +128,7 @@ static int finish(const struct calendar *contents, struct due_calendar *out)
                      contents->holiday_count, room / CALENDAR_HOLIDAY_SIZE);
     }
     /* Beyond the last possible holiday, every kind of year is still to come. */
-    int64_t after_holidays_ns = (int64_t)HOLIDAY_DAYS * CIVIL_DAY_S * CIVIL_SECOND_NS;
+    int64_t after_holidays_ns = (int64_t)HOLIDAY_DAYS * CIVIL_DAY_S * SECOND;
     if (due_calendar_next(out, after_holidays_ns) == DUE_NEVER)
         return fail(DUE_EINVAL, "the schedule never fires: that date and time never comes");
     return 0;

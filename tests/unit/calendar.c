@@ -209,7 +209,7 @@ Test(calendar, a_compact_copy_fires_as_the_original)
         due_calendar *calendar =
             open_calendar("30 0-3,23 * * *", awkward_zones[i], "2001-09-11,2011-12-31");
         for (int64_t from_ns = time_of("1990-01-01T00:00Z"); from_ns < time_of("2040-01-01T00:00Z");
-             from_ns += INT64_C(100003) * CIVIL_SECOND_NS) {
+             from_ns += INT64_C(100003) * SECOND) {
             size_t size = calendar_copy_from(calendar, from_ns, blob);
             for (int64_t step = 0, at_ns = from_ns; step < 6; step++) {
                 int64_t expected_ns = due_calendar_next(calendar, at_ns);
@@ -262,7 +262,7 @@ Test(calendar, a_damaged_blob_still_gives_a_later_time)
         for (int i = 0; i < 6; i++)
             damaged.bytes[rand_r(&seed) % (i < 4 ? CALENDAR_HEAD_SIZE : damaged.size)] =
                 (unsigned char)rand_r(&seed);
-        int64_t after_ns = (int64_t)rand_r(&seed) * CIVIL_SECOND_NS;
+        int64_t after_ns = (int64_t)rand_r(&seed) * SECOND;
         if (due_calendar_next(&damaged, after_ns) <= after_ns)
             cr_assert_fail("round %d", round);
     }

@@ -10,7 +10,7 @@
 #include "io/cli/output.h"
 #include "io/cli/schedule/keys.h"
 #include "io/cli/schedule/progress.h"
-#include "io/cli/values.h"
+#include "shm/segment/layout.h"
 
 enum { PLACES_MAX = 10000, SHORTEST_PERIOD_NS = 1000 };
 
@@ -71,12 +71,9 @@ static bool read_channel(struct schedule *schedule, struct table *table, struct 
     row->channel = find_named(&schedule->channels, name);
     if (row->channel)
         return true;
-    size_t length =
-        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:@+");
-    if (length == 0 || length > DUE_NAME_MAX || name[length])
-        return table_refuse(table, COLUMN_CHANNEL,
-                            "a channel's name is 1 to %d letters, digits and . _ - : @ +",
-                            DUE_NAME_MAX);
+    int code = check_name("channel", name);
+    if (code < 0)
+        return check(table, COLUMN_CHANNEL, due_explain(code));
     struct schedule_channel channel = {keep_text(schedule, name)};
     row->channel = add_named(schedule, &schedule->channels, &channel, sizeof channel);
     return true;

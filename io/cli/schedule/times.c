@@ -90,13 +90,13 @@ static const char *place_in_zone(const struct zone *zone, int64_t *ns)
     if (!zone)
         return "the time has neither an offset nor a zone: add Z or an offset such as -05:00, fill "
                "in the zone column, or pass --zone";
-    int64_t local_s = *ns / CIVIL_SECOND_NS, utc_s[2];
+    int64_t local_s = *ns / SECOND, utc_s[2];
     int count = zone_to_utc(zone, local_s, utc_s);
     if (count == 0)
         return "that time does not exist in the zone, whose clocks go forward over it";
     if (count > 1)
         return "the time is ambiguous, since the zone's clocks go back over it: add an offset";
-    if (__builtin_add_overflow(*ns, (utc_s[0] - local_s) * CIVIL_SECOND_NS, ns) || *ns < 0)
+    if (__builtin_add_overflow(*ns, (utc_s[0] - local_s) * SECOND, ns) || *ns < 0)
         return "outside the years 1970 to 2261";
     return NULL;
 }
@@ -113,11 +113,4 @@ const char *parse_sheet_time(const char *text, enum date_order order, const stru
             cause = parse_civil_time(respelt, utc_ns, &has_offset);
     }
     return cause || has_offset ? cause : place_in_zone(zone, utc_ns);
-}
-
-int64_t utc_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * CIVIL_SECOND_NS + now.tv_nsec;
 }

@@ -9,5 +9,3 @@ enum date_order { DATES_UNKNOWN, DATES_DAY_FIRST, DATES_MONTH_FIRST };
 /* `zone` is for a time with no offset, and may be NULL. Returns NULL, or what is wrong. */
 const char *parse_sheet_time(const char *text, enum date_order order, const struct zone *zone,
                              int64_t *utc_ns);
-
-int64_t utc_now_ns(void);
