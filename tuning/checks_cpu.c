@@ -108,7 +108,7 @@ void check_interrupts(const struct examination *exam, struct finding *finding)
     cpu_set_t exposed = cpus_without(&exam->cpus, &isolated);
     bool balanced = CPU_COUNT(&exposed) > 0 && is_running(exam->root, "irqbalance");
     size_t masks = fix_by_tuning(exam, TOPIC_IRQ, finding);
-    found(finding, "%zu affinity masks allow one%s", masks, balanced ? "; irqbalance runs" : "");
+    found(finding, "%zu affinity masks to narrow%s", masks, balanced ? "; irqbalance runs" : "");
     if (balanced)
         needs_fix(finding, "sudo systemctl disable --now irqbalance && %s", exam->tune_command);
 }
@@ -151,7 +151,7 @@ void check_governor(const struct examination *exam, struct finding *finding)
 void check_idle_states(const struct examination *exam, struct finding *finding)
 {
     wanted(finding, "none that takes over %d us to leave", IDLE_EXIT_LIMIT_US);
-    found(finding, "%zu such states enabled", fix_by_tuning(exam, TOPIC_IDLE, finding));
+    found(finding, "%zu slow idle states enabled", fix_by_tuning(exam, TOPIC_IDLE, finding));
     if (host_number(exam->root, -1, CPU_DIR "/cpu%d/cpuidle/state0/latency", exam->target->cpu) < 0)
         absent(finding, "no idle driver: the firmware or hypervisor decides");
 }

@@ -56,7 +56,10 @@ static long long boot_pages(const struct host_target *target)
 
 char *target_boot_parameters(const struct host_target *target, char text[BOOT_PARAMETERS_MAX])
 {
-    int length = sprintf(text, "hugepagesz=2M hugepages=%lld", boot_pages(target));
+    int length = 0;
+    text[0] = '\0';
+    if (!target->hugepages_off)
+        length = sprintf(text, "hugepagesz=2M hugepages=%lld", boot_pages(target));
     cpu_set_t quiet = target_quiet_cpus(target);
     cpu_set_t rest = target_housekeeping_cpus(target);
     if (CPU_COUNT(&rest) == 0)
@@ -65,7 +68,7 @@ char *target_boot_parameters(const struct host_target *target, char text[BOOT_PA
     char rest_list[HOST_VALUE_MAX];
     cpus_as_list(&quiet, list);
     sprintf(text + length,
-            " isolcpus=managed_irq,domain,%s nohz_full=%s rcu_nocbs=%s irqaffinity=%s", list, list,
-            list, cpus_as_list(&rest, rest_list));
+            "%sisolcpus=managed_irq,domain,%s nohz_full=%s rcu_nocbs=%s irqaffinity=%s",
+            length > 0 ? " " : "", list, list, list, cpus_as_list(&rest, rest_list));
     return text;
 }

@@ -22,7 +22,8 @@ $(BUILD)/man/complete: $(PROGRAM) shm/include/duering.h $(wildcard docs/man/*.sc
 	@echo "  MAN   $(@D)"
 	$Qtuning/packaging/build-man.sh $(abspath $(PROGRAM)) $(@D) && touch $@
 
-test-e2e: man
+# With the rest, so that `sudo make install` leaves nothing of root's in the build folder.
+all test-e2e: man
 
 # $(call install_template,SOURCE,TARGET,SED_SCRIPT)
 install_template = sed -e 's|@BINDIR@|$(BINDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; $3' $1 | \
@@ -71,7 +72,7 @@ dist:
 	@mkdir -p $(BUILD) && echo "  DIST  $(TARBALL)"
 	$Qgit archive --prefix=duering-$(VERSION)/ -o $(TARBALL) HEAD
 
-deb: all man
+deb: all
 	$Qrm -rf $(BUILD)/deb
 	$Qumask 022 && $(MAKE) -s install DESTDIR=$(abspath $(BUILD))/deb PREFIX=/usr \
 		LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH)
