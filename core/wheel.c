@@ -26,6 +26,7 @@ void wheel_reset(struct wheel *wheel, void *memory, uint32_t slots, int64_t now)
                             .chunk_count = chunks_needed(slots),
                             .touched_chunks = 1,
                             .time = now >> WHEEL_TICK_BITS << WHEEL_TICK_BITS};
+    wheel->open_from = wheel->time;
     wheel->chunks = (struct wheel_chunk *)(wheel->buckets + ALL_BUCKETS);
     wheel->positions = (uint32_t *)(wheel->chunks + wheel->chunk_count);
     memset(wheel->buckets, 0, ALL_BUCKETS * sizeof *wheel->buckets);
@@ -211,9 +212,11 @@ uint32_t wheel_take(struct wheel *wheel, int64_t until, uint32_t out[WHEEL_CHUNK
     until = earlier(until, NEVER - 2 * tick);
     if (start <= until) {
         wheel->time = later(wheel->time, start);
+        wheel->open_from = later(wheel->open_from, start + (bucket < WHEEL_BUCKETS ? tick : 0));
         return take_chunk(wheel, bucket, out);
     }
     wheel->time = later(wheel->time, (until & -tick) + tick);
+    wheel->open_from = later(wheel->open_from, wheel->time);
     for (uint32_t level = 1; level < WHEEL_LEVELS; level++) {
         if (!wheel->occupied_words[level])
             continue;

@@ -37,6 +37,7 @@ struct wheel {
     uint32_t *positions; /* for each slot: chunk * 64 + offset, or 0 */
     uint32_t slots, chunk_count, touched_chunks, returned_chunks;
     int64_t time;        /* every entry for a deadline before this has been handed out */
+    int64_t open_from;   /* `time`, or the end of the lowest bucket that is being handed out */
     uint32_t near_count; /* entries in the lowest level */
     bool damaged;
     uint64_t occupied[WHEEL_LEVELS][WHEEL_BUCKETS / 64];
@@ -48,7 +49,7 @@ size_t wheel_size(uint32_t slots);
 /* Empties the wheel. `now` is not negative. */
 void wheel_reset(struct wheel *wheel, void *memory, uint32_t slots, int64_t now);
 
-/* `at` is wheel->time or later. An entry that will come up sooner stays where it is. */
+/* `at` is wheel->open_from or later. An entry that will come up sooner stays where it is. */
 void wheel_file(struct wheel *wheel, uint32_t slot, int64_t at);
 void wheel_remove(struct wheel *wheel, uint32_t slot);
 

@@ -96,7 +96,7 @@ HOT_INLINE void file(struct engine *engine, uint32_t index, enum late_cause caus
     if (UNLIKELY(shape & (SHAPE_FIRE_ON_EXIT | SHAPE_WALL_CLOCK) ||
                  control_state(control) == SLOT_HELD))
         due = special_due(engine, index, &control);
-    if (due >= engine->wheel.time) {
+    if (due >= engine->wheel.open_from) {
         if (due != NEVER)
             wheel_file(&engine->wheel, index, due);
         return;
