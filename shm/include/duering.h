@@ -287,6 +287,44 @@ int due_sync(due_client *client, int64_t timeout_ns);
 int due_sync_start(due_client *client, uint64_t *ticket);
 int due_sync_poll(due_client *client, uint64_t ticket);
 
+/* ---- Retries ---- */
+
+/* Decides when a failed DUE_ACK event comes again. One thread at a time. */
+typedef struct due_retrier due_retrier;
+
+enum {
+    DUE_RETRY_LEARN = 1 << 0, /* learn the delays from the outcomes of each kind of task */
+    DUE_RETRY_NO_JITTER = 1 << 1,
+};
+
+typedef struct due_retry_policy {
+    int64_t min_delay;       /* the first delay of the back-off; default 100 ms */
+    int64_t max_delay;       /* default 5 minutes */
+    int64_t attempt_cost;    /* the waiting that one attempt is worth; default 10 x min_delay */
+    double factor;           /* from one delay to the next; default 2 */
+    double jitter;           /* a delay grows at random by up to this share; default 0.5 */
+    uint64_t seed;           /* of the jitter; default random */
+    uint32_t max_attempts;   /* the first included, at most 255; default 20 */
+    uint32_t flags;          /* DUE_RETRY_* */
+    due_channel dead_letter; /* gets the tasks that have used their attempts; default none */
+    uint32_t reserved[9];
+} due_retry_policy;
+
+/* `policy` may be NULL. */
+int due_retrier_open(const due_retry_policy *policy, due_retrier **out);
+void due_retrier_close(due_retrier *retrier);
+
+/* Acknowledges a held event. `kind` is the caller's own number for tasks that fail alike. */
+int due_retry_succeeded(due_client *client, due_retrier *retrier, const due_event *event,
+                        uint64_t kind);
+
+/*
+ * Puts a held event off, and returns the delay. After the last attempt it returns 0: the event is
+ * acknowledged, once the dead-letter channel has a copy. After an error the event is as it was.
+ */
+int64_t due_retry_failed(due_client *client, due_retrier *retrier, const due_event *event,
+                         uint64_t kind);
+
 /* ---- The simulated clock ---- */
 
 typedef struct due_sim_options {
