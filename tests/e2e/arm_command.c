@@ -86,6 +86,18 @@ Test(arm_command, bad_arguments_name_the_cause_and_create_nothing)
     cr_assert_str_empty(pending_timers());
 }
 
+Test(arm_command, the_library_refuses_what_a_later_version_might_define)
+{
+    due_client *client;
+    cr_assert_eq(due_open(NULL, "a", NULL, &client), 0);
+    cr_expect_eq(due_arm(client, &(due_spec){.flags = 1U << 30}, NULL), DUE_EINVAL);
+    cr_expect(strstr(due_explain(DUE_EINVAL), "flag"));
+    cr_expect_eq(due_arm(client, &(due_spec){.reserved = {0, 1}}, NULL), DUE_EINVAL);
+    cr_expect(strstr(due_explain(DUE_EINVAL), "reserved"));
+    due_close(client);
+    cr_assert_str_empty(pending_timers());
+}
+
 Test(arm_command, a_full_table_is_named)
 {
     const char *large = text_of("--payload=%*s", DUE_PAYLOAD_MAX, "");

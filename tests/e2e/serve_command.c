@@ -1,7 +1,10 @@
 /* serve and its settings file, grow and destroy. */
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "shm/segment/layout.h"
 #include "tests/e2e/commands.h"
 
 TestSuite(serve_command, .init = sandbox_open, .fini = sandbox_close, .timeout = 60);
@@ -114,8 +117,8 @@ Test(serve_command, grow_keeps_the_timers)
     expect_exit(run_duering("grow", "--timers=8192"), 1, "daemon");
     stop_process(daemon, SIGTERM);
     expect_exit(run_duering("serve", "--timers=8192"), 1, "grow");
-    expect_exit(run_duering("grow", "--timers=8192", "--hugepages=off"), 0, "");
-    start_daemon("--timers=8192");
+    expect_exit(run_duering("grow", "--timers=8192"), 0, "");
+    start_daemon("--timers=8192", "--hugepages=auto");
     expect_exit(run_duering("rearm", id, "--after=0"), 0, "");
     cr_assert_str_eq(json_text(json_line(next_events("a", 1), 0), "id"), id);
 }
@@ -130,6 +133,25 @@ Test(serve_command, destroy_refuses_while_anything_remains)
     cr_assert(strstr(pending_timers(), id));
     expect_exit(run_duering("destroy", "--force"), 0, "");
     cr_assert(!instance_exists());
+}
+
+Test(serve_command, a_segment_of_another_version_is_refused_and_left_alone)
+{
+    struct process *daemon = start_daemon();
+    const char *id = armed("--to=a", "--after=1h");
+    stop_process(daemon, SIGTERM);
+    int fd = open(sandbox_path("duering.default/segment"), O_RDWR | O_CLOEXEC);
+    struct header *header = mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    cr_assert(header != MAP_FAILED);
+    close(fd);
+
+    header->version++;
+    expect_exit(run_duering("serve"), 1, "layout version");
+    expect_exit(run_duering("list"), 1, "layout version");
+    expect_exit(run_duering("destroy"), 1, "--force");
+    header->version--;
+    start_daemon();
+    cr_assert(strstr(pending_timers(), id));
 }
 
 Test(serve_command, a_durable_arm_and_cancel_are_on_disk_at_exit)
