@@ -93,7 +93,9 @@ void check_memlock(const struct examination *exam, struct finding *finding)
     unsigned long long needed_mib = (exam->target->segment_bytes + MIB - 1) / MIB;
     wanted(finding, "%llu MiB, to keep a segment on ordinary pages out of swap", needed_mib);
     char limit[HOST_VALUE_MAX];
-    if (!host_field(exam->root, "/proc/self/limits", "Max locked memory", limit)) {
+    if (host_field(exam->root, "/proc/meminfo", "SwapTotal:", limit) && limit[0] == '0') {
+        found(finding, "no need: the host has no swap");
+    } else if (!host_field(exam->root, "/proc/self/limits", "Max locked memory", limit)) {
         absent(finding, "the kernel shows no limits");
     } else if (limit[0] == 'u' || may_lock_anything(exam->root)) {
         found(finding, "unlimited for this process");

@@ -24,7 +24,7 @@ before=$(<$pool/nr_hugepages)
 "$duering" tune --apply --only-hugepages --user root "${sizes[@]}"
 free=$(<$pool/free_hugepages)
 
-start_daemon "$duering" "$duering" serve --hugepages require "${sizes[@]}"
+start_daemon "$duering" serve --hugepages require "${sizes[@]}"
 (($(<$pool/free_hugepages) < free)) || fail "the daemon took no hugepage"
 fire_timer "$duering"
 [[ $("$duering" tune --only-hugepages --user root "${sizes[@]}") == *"Nothing to change"* ]] ||

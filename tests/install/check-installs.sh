@@ -36,9 +36,9 @@ exercise() {
 
     read -ra command < <(sed -n 's/%i/default/g; s|%S|/var/lib|; s/^ExecStart=//p' "$units/duering@.service")
     install -d -o duering -g duering /var/lib/duering/default
-    start_daemon duering setpriv --reuid duering --regid duering --init-groups "${command[@]}"
+    start_daemon setpriv --reuid duering --regid duering --init-groups "${command[@]}"
     fire_timer "${member[@]}" duering
-    if setpriv --reuid nobody --regid nogroup --clear-groups duering stat &>/dev/null; then
+    if setpriv --reuid nobody --regid nogroup --clear-groups duering arm --to check --after 1h &>/dev/null; then
         fail "a user outside the group could attach"
     fi
     stop_daemon

@@ -16,16 +16,18 @@ enter_private_mounts() {
 
 daemon=
 
-# Usage: start_daemon PROGRAM COMMAND...
+# Usage: start_daemon COMMAND...
 start_daemon() {
-    "${@:2}" &
+    local log=/dev/shm/daemon.log
+    : >$log
+    "$@" 2>>$log &
     daemon=$!
     for _ in {1..400}; do
-        if "$1" stat >/dev/null 2>&1; then return; fi
+        if grep serving $log; then return; fi
         kill -0 "$daemon" 2>/dev/null || break
         sleep 0.05
     done
-    fail "the daemon did not come to serve"
+    fail "the daemon did not come to serve: $(<$log)"
 }
 
 stop_daemon() {

@@ -79,8 +79,10 @@ deb: all
 	$Qtuning/packaging/build-deb.sh $(BUILD)/deb $(VERSION) '$(DEB_MAINTAINER)' $(DEB)
 
 # These two need root, and so are no part of `make test`.
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+
 test-install: dist deb
-	$Qtests/install/check-installs.sh $(TARBALL) $(DEB)
+	$Q$(AS_ROOT) tests/install/check-installs.sh $(TARBALL) $(DEB)
 
 test-hugepages: $(PROGRAM)
-	$Qtests/install/check-hugepages.sh $(PROGRAM)
+	$Q$(AS_ROOT) tests/install/check-hugepages.sh $(PROGRAM)
