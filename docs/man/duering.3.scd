@@ -38,6 +38,8 @@ Each call has a page under its own name. They are grouped as follows.
 :  pending timers
 |  *due_sync*(3)
 :  durability
+|  *due_retrier_open*(3)
+:  retries and dead letters
 |  *due_sim_open*(3)
 :  the simulated clock
 |  *due_strerror*(3)

@@ -2,6 +2,7 @@
  */
 #include <regex.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/support/harness.h"
 #include "tuning/checks.h"
@@ -97,7 +98,9 @@ Test(host, the_manual_describes_every_call)
     for (const char *call; (call = next_match(&header, "[ *](due_[a-z_]+)\\(")); calls++) {
         if (strcmp(call, "due_handler") == 0)
             continue;
-        const char *page = file_text(text_of(BUILD_DIR "/man/man3/%s.3", call));
+        const char *path = text_of(BUILD_DIR "/man/man3/%s.3", call);
+        cr_assert_eq(access(path, R_OK), 0, "no page in docs/man declares the section of %s", call);
+        const char *page = file_text(path);
         cr_assert(strstr(page, text_of("\\fB%s\\fR()", call)), "docs/man does not describe %s",
                   call);
     }

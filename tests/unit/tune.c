@@ -252,3 +252,26 @@ Test(tune, a_second_run_at_the_same_time_is_refused)
     originals_close(&first);
     cr_assert(is_untouched());
 }
+
+/* Applies one change to a file that answers a write as `device` does. */
+static enum change_outcome outcome_of_writing(const char *device, enum change_topic topic)
+{
+    const char *link = text_of("/setting%d", topic);
+    cr_assert_eq(symlink(device, text_of("%s%s", target.root, link)), 0);
+    struct originals originals;
+    struct plan plan = {0};
+    plan_add(&plan, CHANGE_VALUE, topic, link, "0", "56");
+    cr_assert(originals_open(&originals, target.root) &&
+              tune_apply(&originals, &FAKE_CALLS, &plan));
+    enum change_outcome outcome = plan.changes[0].outcome;
+    originals_close(&originals);
+    plan_free(&plan);
+    return outcome;
+}
+
+Test(tune, a_refused_write_or_a_short_pool_is_a_failure)
+{
+    cr_assert_eq(outcome_of_writing("/dev/null", TOPIC_IDLE), OUTCOME_DONE);
+    cr_assert_eq(outcome_of_writing("/dev/null", TOPIC_HUGEPAGES), OUTCOME_FAILED);
+    cr_assert_eq(outcome_of_writing("/dev/full", TOPIC_IRQ), OUTCOME_FAILED);
+}
