@@ -32,3 +32,5 @@ test-crash test-e2e: $(PROGRAM)
 
 $(SUITES:%=test-%): test-%: $(BUILD)/tests/%
 	$Q$(TEST_ENV) tests/support/run-suite.sh $< $(if $(FILTER),'$(FILTER)')
+
+$(BUILD)/obj/tests/unit/segment.o: OBJECT_FLAGS += $(DPDK_CPPFLAGS)
