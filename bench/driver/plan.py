@@ -10,7 +10,7 @@ Settings = dict[str, int | str]
 
 DEFAULTS: Settings = {
     "pending": MILLION,
-    "duration_ns": 300 * MS,
+    "duration_ns": 500 * MS,
     "read": "poll",
     "clients": 1,
     "serve": "",
@@ -85,7 +85,7 @@ def lateness() -> Iterator[Case]:
     short = {"per_second": 20_000, "min_ns": 5 * US, "max_ns": 200 * US}
     yield from compared("lateness/25-45ms", "lateness", everyone + variants, **long)
     yield from compared("lateness/5-200us", "lateness", everyone + variants[:1], **short)
-    yield from compared("lateness/mixed", "mixed", [*LARGE, "floor"], duration_ns=500 * MS)
+    yield from compared("lateness/mixed", "mixed", [*LARGE, "floor"])
     sleepers = ["duering-wait", "duering-fd", "libevent", "timerfd", "io_uring"]
     yield from compared("lateness/sleeping", "sleeping", sleepers, read="wait", per_second=1000)
 
@@ -143,13 +143,13 @@ def features() -> Iterator[Case]:
     yield from feature("probe/busy-journal", "repeating", kind="one-shot", journal=1)
     for name, timers in {"quiet": 0, "crowded": MILLION}.items():
         row = f"probe/{name}-neighbour"
-        yield from feature(row, "neighbour", timers=timers, room=MILLION, duration_ns=500 * MS)
+        yield from feature(row, "neighbour", timers=timers, room=MILLION)
     for subject in ("duering", "duering-spin"):
         yield from feature("hop", "hop", subject)
     yield from feature("dead-man", "dead-man", repeats=15)
     yield from feature("takeover", "takeover")
-    yield from feature("idle/attached", "idle", attached=1, duration_ns=500 * MS)
-    yield from feature("idle/alone", "idle", attached=0, duration_ns=500 * MS)
+    yield from feature("idle/attached", "idle", attached=1)
+    yield from feature("idle/alone", "idle", attached=0)
     yield from feature("memory", "memory")
     for batch in (1, 1000):
         yield from feature(f"durable/{batch}", "durable", batch=batch, timers=2 * MILLION)

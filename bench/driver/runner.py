@@ -77,7 +77,7 @@ class Runner:
             if self.verbose:
                 print(said, end="", file=sys.stderr)
             if status != 0:
-                return f"exit status {status}: " + " / ".join(said.splitlines()[-3:])
+                return f"exit status {status}: " + " / ".join(said.splitlines()[-2:])
             figures: Outcome = json.loads(output.read().splitlines()[-1])
             return figures
 

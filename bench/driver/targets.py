@@ -90,6 +90,8 @@ def lateness(read: Reading) -> Iterator[Verdict]:
         ("probe/crowded-neighbour", "probe/quiet-neighbour", UNCHANGED),
     ):
         ratio = read.of(row, "p50_ns") / read.of(base, "p50_ns")
+        if read.of(row, "began_late") > 0:  # the probes missed part of what they were to watch
+            ratio = math.nan
         yield Verdict(f"{row}: median, over {base}", ratio, "x", at_most=limit)
 
 

@@ -2,9 +2,11 @@
 #include "bench/harness/instance.h"
 
 #include <linux/magic.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -22,10 +24,21 @@ pid_t fork_on(int64_t cpu)
     return child;
 }
 
+/* A daemon pins its own firing thread. Its other threads may use whatever else the host has. */
+static void avoid_reader_cpu(void)
+{
+    cpu_set_t set;
+    memset(&set, 0xff, sizeof set);
+    CPU_CLR((size_t)setting("reader_cpu"), &set);
+    CPU_SET((size_t)setting("daemon_cpu"), &set);
+    require(sched_setaffinity(0, sizeof set, &set) == 0, "sched_setaffinity: %m");
+}
+
 pid_t spawn(const char *const *argv, int output)
 {
     pid_t child = fork_on(setting("daemon_cpu"));
     if (child == 0) {
+        avoid_reader_cpu();
         dup2(output, STDOUT_FILENO);
         execvp(argv[0], (char *const *)argv);
         err(1, "%s", argv[0]);

@@ -16,7 +16,7 @@ static inline int must(int result)
 /* fork, with the child on `cpu` and bound to die with its parent. */
 pid_t fork_on(int64_t cpu);
 
-/* Runs a program on the daemon's CPU, with its standard output on `output`. */
+/* Runs a program away from the reader's CPU, with its standard output on `output`. */
 pid_t spawn(const char *const *argv, int output);
 
 void await_success(pid_t child);
@@ -30,7 +30,7 @@ enum { SERVE_DURABLE = 1 << 0, SERVE_STANDBY = 1 << 1 };
 
 /*
  * Starts a daemon in which one client can fill `slots`. Settings are its defaults, apart from the
- * one flag in the `serve` setting. Unless it is a standby, returns once it serves.
+ * one flag in the `serve` setting. Returns once the instance is served.
  */
 pid_t instance_serve(int64_t slots, unsigned how);
 
