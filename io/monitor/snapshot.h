@@ -1,0 +1,51 @@
+/*
+ * An instance at one moment, as plain numbers. The observer takes it, the detector adds what needs
+ * history, and every report is drawn from it.
+ */
+#pragma once
+
+#include "shm/segment/layout.h"
+
+#define UNKNOWN INT64_MIN /* a figure without a value */
+
+struct lateness {
+    int64_t p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
+};
+
+/* What a walk over the slots found. Ages are as of that walk. */
+struct census {
+    int64_t pending, held, overdue, memory_bytes;
+    int64_t oldest_overdue_ns, oldest_held_ns;
+};
+
+/* Of one channel, or of all together. */
+struct activity {
+    int64_t arms, cancels, deliveries;
+    struct census census;
+    int64_t histogram[HISTOGRAM_BUCKETS];
+    struct lateness lateness;
+    int64_t arm_rate, cancel_rate, delivery_rate; /* a second, from the detector */
+};
+
+struct channel_snapshot {
+    char name[DUE_NAME_MAX + 1];
+    int64_t has_reader, reader_pid;
+    struct activity activity;
+};
+
+struct snapshot {
+    char name[DUE_NAME_MAX + 1];
+    char pacing[sizeof((struct daemon_status *)0)->pacing + 1];
+    uint64_t identity; /* of the segment; 0 if there is none */
+    int64_t taken_at, walked_at;
+
+    int64_t serving, standby, pid, cpu;
+    int64_t uptime_ns, heartbeat_age_ns, lead_ns, recovery_ns, cpu_ns, worst_pass_ns;
+    int64_t passes, staged, missed_leads, rebuilds, starts;
+    int64_t clients, max_clients, client_deaths;
+    int64_t slots, slots_used, segment_bytes, page_bytes, durable;
+
+    struct activity total;
+    uint32_t channel_count;
+    struct channel_snapshot *channels; /* channel n is at n - 1 */
+};
