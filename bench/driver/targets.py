@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .plan import MIXES, SIZES
+from .plan import MIXES
 from .results import Results
 
 # The wheel is our own baseline and no peer, so its ratios are listed without a goal.
@@ -156,16 +156,20 @@ def standard(results: Results) -> list[Verdict]:
     return [*lateness(read), *speed(read), *limits(read), *beside_the_wheel(read)]
 
 
-def matrix(results: Results) -> list[Verdict]:
-    """The growth targets, then every duering cell against the best other, the worst gap first."""
-    read = Reading(results)
+def ranked_gaps(read: Reading, rivals: tuple[str, ...]) -> list[Verdict]:
+    """Every duering cell of the matrix against the best of the rivals, the worst gap first."""
     gaps = []
-    for row in (f"life/{mix}/{size}" for mix in MIXES for size in SIZES):
-        ran = [subject for name, subject in results.rounds if name == row]
-        others = [subject for subject in ran if not subject.startswith("duering")]
-        if others:
-            best = min(others, key=lambda subject: read.of(row, "cost_ns", subject))
-            for ours in set(ran) - set(others):
-                gain = read.gain(row, "cost_ns", best, ours=ours)
+    for row, ours in read.results.rounds:
+        if row.startswith("life/") and ours.startswith("duering"):
+            costs = {rival: read.of(row, "cost_ns", rival) for rival in rivals}
+            gain = read.gain(row, "cost_ns", *rivals, ours=ours)
+            if not math.isnan(gain):
+                best = min(costs, key=costs.__getitem__)
                 gaps.append(Verdict(f"{row}: {ours} against {best}", gain, "x"))
-    return [*map(read.growth, MIXES), *sorted(gaps, key=lambda verdict: verdict.measured)]
+    return sorted(gaps, key=lambda verdict: verdict.measured)
+
+
+def matrix(results: Results) -> list[Verdict]:
+    read = Reading(results)
+    gaps = ranked_gaps(read, POLLED_PEERS) + ranked_gaps(read, ("wheel",))
+    return [*map(read.growth, MIXES), *gaps]
