@@ -30,6 +30,7 @@ void wheel_reset(struct wheel *wheel, void *memory, uint32_t slots, int64_t now)
     wheel->chunks = (struct wheel_chunk *)(wheel->buckets + ALL_BUCKETS);
     wheel->positions = (uint32_t *)(wheel->chunks + wheel->chunk_count);
     memset(wheel->buckets, 0, ALL_BUCKETS * sizeof *wheel->buckets);
+    memset(wheel->chunks, 0, sizeof *wheel->chunks); /* the dummy, whose count is read too */
     memset(wheel->positions, 0, slots * sizeof *wheel->positions);
 }
 
