@@ -166,8 +166,15 @@ struct recurrence_step timer_step(const struct timer *timer, const void *calenda
 
 bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step step, int64_t now)
 {
-    if (step.next == NEVER)
-        return table_end(&client->holder, timer->index, timer->control);
+    struct holder *holder = &client->holder;
+    if (step.next == NEVER) {
+        /* Not table_end: a rearm changes the deadline alone, and has to make this swap fail. */
+        if (!slot_swap(&holder->segment.slots[timer->index], timer->control, timer->at,
+                       control_become(timer->control, SLOT_RESERVED, holder->place), timer->at))
+            return false;
+        table_release(holder, timer->index, timer->control, timer->shape, timer->order);
+        return true;
+    }
     uint64_t occurrence = timer->series.occurrence + step.missed + 1;
     /* Until it has caught up, a restored timer may repeat what was delivered before the reboot. */
     uint32_t kept = timer->control & (DETAIL_URGENT | (step.next <= now ? DETAIL_RESTORED : 0));
