@@ -6,7 +6,7 @@
 
 #include "core/hint.h"
 
-enum { BLOCK_HINTS = 256 };
+enum { BLOCK_HINTS = MOST_SORTED };
 
 struct block {
     struct block *next; /* in its sorted run, or in the pool */

@@ -2,21 +2,17 @@
 
 #include <string.h>
 
-static void merge(const struct hint *left, const struct hint *middle, const struct hint *end,
-                  struct hint *out)
+enum { FEW = 12 };
+
+static void insertion_sort(const struct hint *from, struct hint *to, uint32_t count)
 {
-    const struct hint *right = middle;
-    if (right < end && hint_before(right, right - 1))
-        while (left < middle && right < end) {
-            bool take_right = hint_before(right, left);
-            *out++ = *(take_right ? right : left);
-            right += take_right;
-            left += !take_right;
-        }
-    while (left < middle)
-        *out++ = *left++;
-    while (right < end)
-        *out++ = *right++;
+    for (uint32_t i = 0; i < count; i++) {
+        struct hint hint = from[i];
+        uint32_t hole = i;
+        for (; hole && hint_before(&hint, &to[hole - 1]); hole--)
+            to[hole] = to[hole - 1];
+        to[hole] = hint;
+    }
 }
 
 static bool is_sorted(const struct hint *hints, uint32_t count)
@@ -27,45 +23,60 @@ static bool is_sorted(const struct hint *hints, uint32_t count)
     return true;
 }
 
+static inline uint64_t key_of(const struct hint *hint, bool by_order)
+{
+    return by_order ? hint->order : (uint64_t)hint->at ^ UINT64_C(1) << 63;
+}
+
+struct spread {
+    uint64_t least, range;
+};
+
+HOT_INLINE struct spread spread_of(const struct hint *hints, uint32_t count, bool by_order)
+{
+    uint64_t least = UINT64_MAX, most = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t key = key_of(&hints[i], by_order);
+        least = key < least ? key : least;
+        most = key > most ? key : most;
+    }
+    return (struct spread){least, most - least};
+}
+
+/* Deals the hints into about as many bins as there are hints, and sorts only the crowded bins. */
+HOT_INLINE void deal(struct hint *hints, struct hint *spare, uint32_t count, struct spread spread,
+                     bool by_order)
+{
+    uint16_t starts[2 * MOST_SORTED + 1];
+    int shift = (int)later(__builtin_clzll(count) - __builtin_clzll(spread.range), 0);
+    uint32_t bins = (uint32_t)(spread.range >> shift) + 1, most = 0;
+    memset(starts, 0, (bins + 1) * sizeof *starts);
+    for (uint32_t i = 0; i < count; i++)
+        starts[(key_of(&hints[i], by_order) - spread.least) >> shift]++;
+    for (uint32_t bin = 0, end = 0; bin <= bins; bin++) {
+        most = (uint32_t)later(most, starts[bin]);
+        starts[bin] = (uint16_t)(end += starts[bin]);
+    }
+    for (uint32_t i = count; i--;)
+        spare[--starts[(key_of(&hints[i], by_order) - spread.least) >> shift]] = hints[i];
+    for (uint32_t bin = 0; most > FEW && bin < bins; bin++)
+        if (starts[bin + 1] - starts[bin] > FEW)
+            hints_sort(spare + starts[bin], hints + starts[bin], starts[bin + 1] - starts[bin]);
+    insertion_sort(spare, hints, count);
+}
+
+/* Each level of recursion uses up at least three of the key's 128 bits. */
 void hints_sort(struct hint *hints, struct hint *spare, uint32_t count)
 {
     if (is_sorted(hints, count))
         return;
-    struct hint *from = hints, *to = spare;
-    for (uint32_t width = 1; width < count; width *= 2) {
-        for (uint32_t first = 0; first < count; first += 2 * width)
-            merge(from + first, from + earlier(first + width, count),
-                  from + earlier(first + 2 * width, count), to + first);
-        struct hint *merged = to;
-        to = from;
-        from = merged;
+    if (count <= FEW) {
+        insertion_sort(hints, hints, count);
+        return;
     }
-    if (from != hints)
-        memcpy(hints, from, count * sizeof *hints);
-}
-
-static inline void rise(struct hint *hints, uint32_t hole, const struct hint *hint)
-{
-    for (; hole && hint_before(hint, &hints[(hole - 1) / 2]); hole = (hole - 1) / 2)
-        hints[hole] = hints[(hole - 1) / 2];
-    hints[hole] = *hint;
-}
-
-void heap_push(struct heap *heap, struct hint hint)
-{
-    rise(heap->hints, heap->count++, &hint);
-}
-
-/* A replacement mostly belongs near the leaves: go all the way down without asking, then rise. */
-void heap_replace_first(struct heap *heap, struct hint hint)
-{
-    struct hint *hints = heap->hints;
-    uint32_t hole = 0;
-    for (uint32_t child = 1; child < heap->count; child = 2 * hole + 1) {
-        if (child + 1 < heap->count)
-            child += hint_before(&hints[child + 1], &hints[child]);
-        hints[hole] = hints[child];
-        hole = child;
-    }
-    rise(hints, hole, &hint);
+    struct spread times = spread_of(hints, count, false);
+    if (times.range)
+        deal(hints, spare, count, times, false);
+    else
+        deal(hints, spare, count, spread_of(hints, count, true), true);
 }

@@ -33,7 +33,9 @@ HOT_INLINE bool hint_before(const struct hint *a, const struct hint *b)
     return (wide)((bits)a->at << 64 | a->order) < (wide)((bits)b->at << 64 | b->order);
 }
 
-/* `spare` has room for `count` hints. */
+enum { MOST_SORTED = 1024 };
+
+/* `spare` has room for `count` hints, which is at most MOST_SORTED. */
 void hints_sort(struct hint *hints, struct hint *spare, uint32_t count);
 
 /* A binary heap, earliest first. Its owner provides the memory and checks for room. */
@@ -42,8 +44,29 @@ struct heap {
     uint32_t count;
 };
 
-void heap_push(struct heap *heap, struct hint hint);
-void heap_replace_first(struct heap *heap, struct hint hint);
+HOT_INLINE void heap_push(struct heap *heap, struct hint hint)
+{
+    struct hint *hints = heap->hints;
+    uint32_t hole = heap->count++;
+    for (; hole && hint_before(&hint, &hints[(hole - 1) / 2]); hole = (hole - 1) / 2)
+        hints[hole] = hints[(hole - 1) / 2];
+    hints[hole] = hint;
+}
+
+HOT_INLINE void heap_replace_first(struct heap *heap, struct hint hint)
+{
+    struct hint *hints = heap->hints;
+    uint32_t hole = 0;
+    for (uint32_t child = 1, count = heap->count; child < count; child = 2 * hole + 1) {
+        if (child + 1 < count)
+            child += hint_before(&hints[child + 1], &hints[child]);
+        if (!hint_before(&hints[child], &hint))
+            break;
+        hints[hole] = hints[child];
+        hole = child;
+    }
+    hints[hole] = hint;
+}
 
 static inline void heap_pop(struct heap *heap)
 {

@@ -38,7 +38,6 @@ HOT_INLINE int cancel(due_client *client, due_timer id)
     if (UNLIKELY(shape & (SHAPE_SERIES | SHAPE_CANCEL_ON_EXIT) ||
                  !table_cancel(&client->holder, index, control, shape)))
         return cancel_unless_void(client, id);
-    reader_forget_last(&client->reader, id);
     return 0;
 }
 
@@ -182,7 +181,8 @@ bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step 
         control_become(timer->control, SLOT_ARMED, kept | (occurrence & DETAIL_TURN_MASK));
     if (!timer_change(client, timer, control, step.next))
         return false;
-    cell_write(&timer->occurrence_cell, occurrence);
+    if (occurrence - timer->occurrence_cell.value > DETAIL_TURN_MASK / 32)
+        cell_write(&timer->occurrence_cell, occurrence); /* long before the low bits come round */
     return true;
 }
 

@@ -133,7 +133,7 @@ static int attach(due_client *client, const char *channel, const due_options *op
     if (!daemon_is_coming(&client->instance))
         return not_answering(client);
     if (!(options->flags & DUE_OPEN_LAZY))
-        status = segment_touch(segment->slots, segment->size - segment->read_only_size);
+        status = segment_touch(segment->slots, (size_t)(segment->rings - (char *)segment->slots));
     int64_t before = read_clock(CLOCK_MONOTONIC);
     if (status < 0 || (status = ask(client, REQUEST_ATTACH, channel,
                                     options->flags & DUE_OPEN_GUEST, &reply)) < 0)
@@ -146,7 +146,12 @@ static int attach(due_client *client, const char *channel, const due_options *op
     client->wake = openat(client->instance.directory, WAKE_FILE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
     if (client->wake < 0)
         return fail_errno("opening %s/" WAKE_FILE, client->instance.path);
-    client_join(client, (uint32_t)status, reply.channel);
+    uint32_t place = (uint32_t)status;
+    size_t rings = ring_set_size(segment->geometry.timers);
+    /* Its own alone: every page that a process maps delays the news of its death. */
+    if (channel && (status = segment_touch(segment->rings + place * rings, rings)) < 0)
+        return status;
+    client_join(client, place, reply.channel);
     client->sleeper.spin_ns = options->spin_ns ? options->spin_ns : DEFAULT_SPIN_NS;
     if (options->flags & DUE_OPEN_NO_SPIN)
         client->sleeper.spin_ns = 0;

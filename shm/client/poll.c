@@ -7,14 +7,15 @@
 enum { MOST_STALE_WHEN_DUE = 4096, MOST_STALE_WHEN_IDLE = 32 };
 
 /* Clears stale hints away and warms the next slot, so that the claim is quick when it is due. */
-static struct upcoming look_ahead(due_client *client, int64_t now)
+HOT_INLINE struct upcoming look_ahead(due_client *client, int64_t now, bool checked)
 {
     struct reader *reader = &client->reader;
     struct upcoming next = {NO_HINT, LANE_NORMAL};
     for (int which = 0, stale = 0; which < LANES; which++) {
         struct lane *lane = &reader->lanes[which];
         const struct hint *first;
-        while ((first = lane_first(client, lane)) && !hint_stands(client, first, which)) {
+        while ((first = lane_first(client, lane)) && checked &&
+               !hint_stands(client, first, which)) {
             lane_drop(&client->holder.segment, lane, first);
             if (++stale == MOST_STALE_WHEN_IDLE)
                 return (struct upcoming){{LONG_AGO, 0, 0}, which};
@@ -30,15 +31,25 @@ static struct upcoming look_ahead(due_client *client, int64_t now)
     return next;
 }
 
-struct upcoming reader_upcoming(due_client *client, int64_t now)
+HOT_INLINE struct upcoming upcoming(due_client *client, int64_t now, bool checked)
 {
     struct reader *reader = &client->reader;
     if (doorbell_has_rung(reader))
         reader_answer_doorbell(client);
     if (reader->inbox_due != NEVER)
-        reader_sort_inbox(client);
+        reader_sort_inbox(client, NEVER);
     reader->look_at = LONG_AGO;
-    return look_ahead(client, now);
+    return look_ahead(client, now, checked);
+}
+
+struct upcoming reader_upcoming(due_client *client, int64_t now)
+{
+    return upcoming(client, now, true);
+}
+
+struct upcoming reader_glance(due_client *client, int64_t now)
+{
+    return upcoming(client, now, false);
 }
 
 static int take_due(due_client *client, int64_t now, due_event *out, int max)
@@ -52,7 +63,7 @@ static int take_due(due_client *client, int64_t now, due_event *out, int max)
         struct lane *lane = &reader->lanes[which];
         for (;;) {
             if (UNLIKELY(reader->inbox_due <= now)) /* a claim may have added to it */
-                reader_sort_inbox(client);
+                reader_sort_inbox(client, now);
             const struct hint *first = lane_first(client, lane);
             if (!first || first->at > now)
                 break;
@@ -67,7 +78,7 @@ static int take_due(due_client *client, int64_t now, due_event *out, int max)
             break; /* more of this priority are due, and come first */
     }
     if (!count)
-        look_ahead(client, now);
+        look_ahead(client, now, true);
     return count;
 }
 

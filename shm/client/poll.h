@@ -10,3 +10,6 @@ struct upcoming {
 
 /* The hint that the reader would deliver next. */
 struct upcoming reader_upcoming(due_client *client, int64_t now);
+
+/* The same, sooner, but the hint may be stale. */
+struct upcoming reader_glance(due_client *client, int64_t now);

@@ -92,35 +92,51 @@ static bool has_room(const struct reader *reader, int lane)
     return reader->lanes[lane].near.count < reader->heap_capacity / 2;
 }
 
-void reader_sort_inbox(due_client *client)
+static uint32_t drop_cancelled(const struct segment *segment, struct hint *hints, uint32_t count)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t id = hint_id(&hints[i]);
+        if (id_is_pending(id, LOAD(segment->slots[id_index(id)].control)))
+            hints[kept++] = hints[i];
+    }
+    return kept;
+}
+
+void reader_sort_inbox(due_client *client, int64_t until)
 {
     const struct segment *segment = &client->holder.segment;
     struct reader *reader = &client->reader;
     struct heap *near = &reader->lanes[LANE_NORMAL].near;
-    for (uint32_t i = 0; i < reader->inbox_count; i++) {
-        const struct hint *hint = &reader->inbox[i];
-        uint32_t index = id_index(hint->id);
-        if (!id_is_pending(hint_id(hint), LOAD(segment->slots[index].control)))
-            continue;
-        if (near->count + 1 < reader->heap_capacity)
-            heap_push(near, *hint);
-        else
-            marks_set(&segment->soon, index);
-    }
+    uint32_t pending = drop_cancelled(segment, reader->inbox, reader->inbox_count);
+    /* If most were cancelled the rest will be too, and are not worth a place in the heap yet. */
+    if (pending > reader->inbox_count / 2)
+        until = NEVER;
     reader->inbox_count = 0;
     reader->inbox_due = NEVER;
+    for (uint32_t i = 0; i < pending; i++) {
+        struct hint hint = reader->inbox[i];
+        if (later(hint.at, 0) - reader->inbox_margin_ns > until)
+            reader_add_to_inbox(reader, hint);
+        else if (near->count + 1 < reader->heap_capacity)
+            heap_push(near, hint);
+        else
+            marks_set(&segment->soon, id_index(hint.id));
+    }
 }
 
 bool reader_accept_slowly(due_client *client, struct hint hint, bool urgent)
 {
     struct reader *reader = &client->reader;
-    int lane = urgent ? LANE_URGENT : LANE_NORMAL;
-    if (!has_room(reader, lane))
+    if (!has_room(reader, urgent ? LANE_URGENT : LANE_NORMAL))
         return false;
-    if (!urgent)
-        reader_sort_inbox(client);
-    heap_push(&reader->lanes[lane].near, hint);
     reader->look_at = LONG_AGO;
+    if (urgent) {
+        heap_push(&reader->lanes[LANE_URGENT].near, hint);
+    } else {
+        reader_sort_inbox(client, LONG_AGO);
+        reader_add_to_inbox(reader, hint);
+    }
     return true;
 }
 

@@ -8,7 +8,7 @@
 #include "shm/segment/carver.h"
 #include "shm/segment/ring.h"
 
-enum { TAKEN_HINTS = 256, INBOX_HINTS = 256, EVENT_BYTES = 5 * DUE_PAYLOAD_MAX };
+enum { TAKEN_HINTS = 256, INBOX_HINTS = 512, EVENT_BYTES = 5 * DUE_PAYLOAD_MAX };
 enum { SLOTS_PREFETCHED = 16 };
 
 struct lane {
@@ -42,8 +42,20 @@ void reader_join(due_client *client);
 
 /* Takes in what the daemon has staged. */
 void reader_answer_doorbell(due_client *client);
-void reader_sort_inbox(due_client *client);
+
+/* Afterwards the inbox is at most half full, and holds nothing that is due by `until`. */
+void reader_sort_inbox(due_client *client, int64_t until);
 void lane_refill(due_client *client, struct lane *lane);
+
+HOT_INLINE void reader_add_to_inbox(struct reader *reader, struct hint hint)
+{
+    int64_t sort_at = later(hint.at, 0) - reader->inbox_margin_ns;
+    reader->inbox[reader->inbox_count++] = hint;
+    if (sort_at < reader->inbox_due) {
+        reader->inbox_due = sort_at;
+        reader->look_at = earlier(reader->look_at, sort_at);
+    }
+}
 
 /* These are false if there is no room, and the timer has to go through the daemon. */
 bool reader_accept_slowly(due_client *client, struct hint hint, bool urgent);
@@ -53,16 +65,8 @@ HOT_INLINE bool reader_accept(due_client *client, struct reader *reader, struct 
 {
     if (UNLIKELY(urgent || reader->inbox_count == INBOX_HINTS))
         return reader_accept_slowly(client, hint, urgent);
-    reader->inbox[reader->inbox_count++] = hint;
-    reader->inbox_due = earlier(reader->inbox_due, later(hint.at, 0) - reader->inbox_margin_ns);
-    reader->look_at = earlier(reader->look_at, reader->inbox_due);
+    reader_add_to_inbox(reader, hint);
     return true;
-}
-
-HOT_INLINE void reader_forget_last(struct reader *reader, uint64_t id)
-{
-    if (reader->inbox_count && reader->inbox[reader->inbox_count - 1].id == id)
-        reader->inbox_count--;
 }
 
 HOT_INLINE bool doorbell_has_rung(const struct reader *reader)

@@ -9,7 +9,7 @@
 /* Beyond anything that turn_wheel takes out early, so a timer past it is still in the wheel. */
 #define SOON_SPAN_NS (150 * MILLISECOND)
 
-enum { PREFAULTED_BLOCKS = 1024 };
+enum { PREFAULTED_BLOCKS = 256 };
 
 static void lay_out(struct engine *engine, struct carver *carver)
 {

@@ -138,7 +138,8 @@ void instance_unmap(struct segment *segment)
 int segment_touch(void *memory, size_t size)
 {
     /* Reading maps sixteen pages a fault, and shared memory needs no second fault to be written. */
-    if (madvise(memory, size, MADV_POPULATE_READ) < 0)
+    size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+    if (madvise((char *)memory - into_page, size + into_page, MADV_POPULATE_READ) < 0)
         return fail_errno("touching %zu MiB of shared memory", size >> 20);
     return 0;
 }

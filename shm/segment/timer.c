@@ -57,7 +57,7 @@ static bool read_chain(const struct segment *segment, struct timer *timer)
         timer->calendar_size = (uint32_t)timer->inline_payload[1];
         timer->bytes_piece = next;
     }
-    /* The cell is written after the swap that advances a timer, so it may lag the low bits. */
+    /* The cell is written only now and then, after the swap that sets the low bits. */
     if (timer_repeats(timer))
         timer->series.occurrence += (timer->control - timer->series.occurrence) & DETAIL_TURN_MASK;
     return true;

@@ -59,10 +59,12 @@ static bool comes_before(const struct upcoming *a, const struct upcoming *b, int
     return hint_before(&a->hint, &b->hint);
 }
 
-static struct upcoming upcoming_for(due_sim *sim, due_client *client)
+static struct upcoming upcoming_for(due_sim *sim, due_client *client, bool polls)
 {
     for (;;) {
-        struct upcoming next = reader_upcoming(client, sim->host.now);
+        /* A needless stop for a handler's sake goes unseen. */
+        struct upcoming next =
+            polls ? reader_upcoming(client, sim->host.now) : reader_glance(client, sim->host.now);
         const struct lane *lanes = client->reader.lanes;
         int64_t held_back =
             earlier(lanes[LANE_URGENT].held_back.at, lanes[LANE_NORMAL].held_back.at);
@@ -89,7 +91,7 @@ static struct turn next_turn(due_sim *sim, const due_client *waiter)
              !doorbell_has_rung(&each->client->reader) &&
              !reader_is_starved(&each->client->reader, NEVER - 1)))
             continue;
-        struct upcoming next = upcoming_for(sim, each->client);
+        struct upcoming next = upcoming_for(sim, each->client, polls);
         if (polls && !waiter && memcmp(&next.hint, &each->reported, sizeof next.hint) == 0)
             continue;
         if (comes_before(&next, &turn.next, sim->host.now))

@@ -62,7 +62,7 @@ Test(segment, stale_hints_for_a_reader_that_never_polls_stay_bounded)
     due_timer timers[1000];
     for (int i = 0; i < 1000; i++)
         timers[i] = arm(sender, .at = 1);
-    for (int64_t round = 1; round <= 100; round++) {
+    for (int64_t round = 1; round <= 300; round++) {
         for (int i = 0; i < 1000; i++)
             due_rearm(sender, timers[i], 1000 * round + 1000 - i);
         sender->host->catch_up(sender, CATCH_UP_NOW);
