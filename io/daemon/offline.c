@@ -142,6 +142,8 @@ static void copy_accounts(const struct segment *from, const struct segment *to)
     uint64_t *order = &to->places[to->geometry.clients].client.order;
     *to->pulse = *from->pulse;
     *to->status = *from->status;
+    *to->journal = *from->journal;
+    *to->sync = *from->sync;
     memcpy(to->channels, from->channels, channels * sizeof *to->channels);
     memcpy(to->counters, from->counters, channels * sizeof *to->counters);
     for (uint32_t place = 0; place <= from->geometry.clients; place++) {

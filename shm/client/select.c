@@ -1,4 +1,5 @@
 /* The calls that pick timers by key or by group, and not by id. */
+#include "shm/client/announce.h"
 #include "shm/client/change.h"
 #include "shm/segment/groups.h"
 #include "shm/segment/keys.h"
@@ -61,8 +62,13 @@ static due_timer next_member(const struct segment *segment, uint64_t group, uint
 static int cancel_group(due_client *client, uint64_t group, bool close)
 {
     int status = check_group(client, group);
-    if (status < 0 || group_cancel(&client->holder.segment, group, close))
+    if (status < 0)
         return status;
+    intend(client, TOUCHING_GROUP);
+    bool recorded = group_cancel(&client->holder.segment, group, close);
+    intend(client, NO_SLOT);
+    if (recorded)
+        return 0;
     /* No room for its record. A kill switch has to work all the same, however slowly. */
     uint32_t index = 0;
     for (due_timer id; (id = next_member(&client->holder.segment, group, &index));)

@@ -191,6 +191,8 @@ void engine_depart(struct engine *engine, uint32_t place)
         marks_set(&segment->soon, touching);
         marks_set(&segment->changed, touching);
     }
+    if (!closed && touching == TOUCHING_GROUP)
+        FETCH_ADD(*segment->group_epoch, 1); /* it may have died before saying so */
     COUNT(segment->status->deaths, !closed);
     engine->collect_again = true;
     engine->someone_left |= LOAD(shared->client.uses_exit_flags) != 0;

@@ -47,6 +47,7 @@ static void lay_out(struct segment *s, void *memory, struct geometry geometry)
     s->header = carve(&carver, 1, sizeof *s->header);
     s->pulse = carve(&carver, 1, sizeof *s->pulse);
     s->status = carve(&carver, 1, sizeof *s->status);
+    s->journal = carve(&carver, 1, sizeof *s->journal);
     s->seats = carve(&carver, geometry.clients, sizeof *s->seats);
     s->channels = carve(&carver, channels, sizeof *s->channels);
     s->wheel = carve(&carver, 1, wheel_size(geometry.timers));
@@ -59,6 +60,7 @@ static void lay_out(struct segment *s, void *memory, struct geometry geometry)
     s->later = carve_marks(&carver, geometry.timers);
     s->changed = carve_marks(&carver, geometry.timers);
     s->summons = carve(&carver, 1, sizeof *s->summons);
+    s->sync = carve(&carver, 1, sizeof *s->sync);
     s->born = carve(&carver, PLACE_MASK + 1, sizeof *s->born);
     s->places = carve(&carver, places, sizeof *s->places);
     s->returned = carve(&carver, places * geometry.clients, sizeof *s->returned);

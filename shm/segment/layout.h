@@ -55,6 +55,22 @@ struct daemon_status {
     char pacing[8];
 } CACHE_ALIGNED;
 
+/* Written by the journal's thread. All zero without a state directory. */
+struct journal_status {
+    uint64_t synced;      /* every ticket up to this one is on disk */
+    uint64_t refused;     /* tickets up to this one have met a failure, unless they are synced */
+    uint32_t progress;    /* a futex: it changes after either of those */
+    int32_t error;        /* the errno that keeps changes off the disk now, or 0 */
+    int64_t behind_since; /* when the unfinished commit, or the run of failures, began; or 0 */
+    int64_t commit_ns;    /* how long the last commit took */
+    uint64_t bytes;       /* of the file */
+    uint64_t timers;      /* that it holds */
+    uint64_t commits, compactions, failures;
+    uint64_t lineage;        /* random: names this segment's journal. It stays through a grow. */
+    uint64_t parent_lineage; /* of the journal that the segment was restored from, or 0 */
+    char directory[1024];
+} CACHE_ALIGNED;
+
 enum seat_state { SEAT_VACANT, SEAT_TAKEN, SEAT_LEAVING };
 
 /* Who has a client place. */
@@ -78,11 +94,20 @@ struct summons {
     uint32_t wanted; /* set by clients, cleared by the daemon */
 } CACHE_ALIGNED;
 
+/* How due_sync gets the journal to commit. */
+struct sync_requests {
+    uint64_t tickets; /* the last one taken */
+    uint32_t bell;    /* a futex: it changes after anything that the journal's thread should see */
+} CACHE_ALIGNED;
+
+enum { TOUCHING_GROUP = NO_SLOT - 1 }; /* in place of a slot: a group's record is being written */
+
 /* There is one more place than clients: the last is the daemon's, as a holder of slots. */
 struct place {
     struct {
         uint64_t order;    /* of the last arm that is complete, mark and all */
         uint32_t touching; /* the slot whose mark may be missing, should the client die now */
+        uint32_t ending;   /* the same for the end of a durable timer */
         uint32_t closed;
         uint32_t uses_exit_flags;
     } CACHE_ALIGNED client;
@@ -134,6 +159,8 @@ struct segment {
     struct summons *summons;
     struct header *header;
     struct daemon_status *status;
+    struct journal_status *journal;
+    struct sync_requests *sync;
     struct seat *seats;
     struct channel *channels; /* numbered from 1 */
     void *wheel;

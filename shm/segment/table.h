@@ -82,6 +82,8 @@ HOT_INLINE void table_release(struct holder *holder, uint32_t index, uint64_t co
 HOT_INLINE bool table_end(struct holder *holder, uint32_t index, uint64_t control)
 {
     struct slot *slot = &holder->segment.slots[index];
+    if (UNLIKELY(LOAD(slot->shape) & SHAPE_DURABLE))
+        STORE(holder->segment.places[holder->place].client.ending, index);
     if (!SWAP(slot->control, control, control_become(control, SLOT_RESERVED, holder->place)))
         return false;
     table_release(holder, index, control, LOAD(slot->shape), LOAD(slot->order));
