@@ -92,6 +92,19 @@ static void collect_all_later(struct engine *engine)
         ;
 }
 
+/*
+ * A rearm to a later time leaves a far timer's announcement to whoever moved it before. Should that
+ * client be stopped just short of it, the timer would wait for it to resume.
+ */
+static void file_touched(struct engine *engine, uint32_t place)
+{
+    const struct segment *segment = &engine->holder.segment;
+    uint32_t index = LOAD(segment->places[place].client.touching);
+    if (index < segment->geometry.timers &&
+        LOAD(segment->slots[index].at) >= engine->wheel.open_from)
+        file_slot(engine, index, LATE_ARMED);
+}
+
 static void tick(struct engine *engine)
 {
     const struct segment *segment = &engine->holder.segment;
@@ -119,6 +132,8 @@ static void tick(struct engine *engine)
         struct engine_seat *seat = &engine->seats[engine->taken[i]];
         seat->staged_last_tick = seat->staged_this_tick;
         seat->staged_this_tick = 0;
+        if (settings->tick_ns) /* a simulation's clients are never stopped */
+            file_touched(engine, engine->taken[i]);
     }
     scan_for_cancelled_groups(engine);
 }
