@@ -10,8 +10,10 @@
 #ifdef DUE_STEPPED
 void shared_step(void);
 #define STEP() shared_step()
+#define SLICE_OF(slots) 48 /* so that even the simulator's small table takes several */
 #else
 #define STEP() ((void)0)
+#define SLICE_OF(slots) (slots)
 #endif
 
 #define LOAD(place) (STEP(), __atomic_load_n(&(place), __ATOMIC_RELAXED))

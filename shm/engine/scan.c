@@ -6,7 +6,7 @@
 #include "shm/segment/groups.h"
 #include "shm/segment/keys.h"
 
-enum { SLICE = 16384, PREFETCH_AHEAD = 32 };
+enum { SLICE = SLICE_OF(16384), PREFETCH_AHEAD = 32 };
 
 struct purpose {
     bool refile, repair, groups;

@@ -1,0 +1,29 @@
+# The crash simulator: the library built again, with a pause before every shared access.
+
+STEPPED := $(BUILD)/tests/stepped
+STEPPED_OBJECTS := $(call objects_of,$(addprefix stepped/,$(LIB_SOURCES) $(wildcard tests/stepped/*.c)))
+SOAK_SEED ?= 1
+
+$(BUILD)/obj/stepped/shm/segment/ring.o: OBJECT_FLAGS += $(DPDK_CPPFLAGS)
+$(BUILD)/lint/tests/stepped/%.ok: LINT_FLAGS += -DDUE_STEPPED
+
+$(BUILD)/obj/stepped/%.o: %.c | check-build-deps
+	@mkdir -p $(@D) && echo "  CC    $< (stepped)"
+	$Q$(CC) $(ALL_CPPFLAGS) -DDUE_STEPPED $(ALL_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
+
+$(STEPPED): $(STEPPED_OBJECTS)
+	$(call link,,)
+
+.PHONY: test-stepped soak soak-stepped
+test: test-stepped
+soak: soak-stepped
+
+test-stepped: $(STEPPED)
+	$Q$(TEST_ENV) $< scripts 3 61
+	$Q$(TEST_ENV) $< chance 1 500
+	$Q$(TEST_ENV) $< scribble 1 200
+
+soak-stepped: $(STEPPED)
+	$Q$(TEST_ENV) $< scripts 1 1
+	$Q$(TEST_ENV) $< chance $(SOAK_SEED) 50000
+	$Q$(TEST_ENV) $< scribble $(SOAK_SEED) 20000
