@@ -12,7 +12,13 @@ PACKAGES_bench := libevent-dev libhiredis-dev redis-server gnuplot-nox python3
 PACKAGES_bench-matrix := $(PACKAGES_bench)
 PACKAGES_bench-smoke := $(PACKAGES_bench)
 
-PACKAGES_python := python3
+PACKAGES_python := python3-dev python3-pip python3-setuptools python3-wheel
+PACKAGES_test-python := $(PACKAGES_python)
+PACKAGES_test-python-install := $(PACKAGES_python) python3-venv git
+PACKAGES_test-celery := $(PACKAGES_python) python3-celery rabbitmq-server
+PACKAGES_bench-python := $(PACKAGES_python)
+PACKAGES_bench-celery := $(PACKAGES_test-celery) python3-psutil
+PACKAGES_lint += $(PACKAGES_python) flake8 mypy
 
 PACKAGES_deb := dpkg-dev
 PACKAGES_dist := git

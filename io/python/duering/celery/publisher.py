@@ -1,0 +1,123 @@
+"""One connection to the broker, on which the relay publishes without waiting for each confirm."""
+
+from __future__ import annotations
+
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import amqp
+
+import duering
+
+from .envelope import Envelope, Route
+
+CONFIRM_TIMEOUT_S = 30
+_ROUTES_MAX = 1024
+
+
+@dataclass(slots=True)
+class _Flight:
+    event: duering.Event
+    sent_s: float
+    route: Route | None = None
+    fault: str | None = None
+
+
+class Publisher:
+    """Calls `settle` once for each published event: with None, or with why it failed."""
+
+    def __init__(self, app: Any, settle: Callable[[duering.Event, str | None], None]) -> None:
+        self._settle = settle
+        self._flights: dict[int, _Flight] = {}  # by delivery tag, oldest first
+        self._routes: dict[bytes, Route] = {}  # those declared on this connection
+        self._last_tag = 0
+        self._connection = app.connection_for_write(heartbeat=0, transport_options={
+            "confirm_publish": False,  # that option waits for each confirm in turn
+            "read_timeout": CONFIRM_TIMEOUT_S, "write_timeout": CONFIRM_TIMEOUT_S,
+        })
+        try:
+            self._connection.ensure_connection(max_retries=0)
+            self._amqp = self._connection.connection
+            self._channel = self._connection.channel()
+            self._channel.confirm_select()
+        except BaseException:
+            self._connection.collect()
+            raise
+        self._channel.events["basic_ack"].add(self._on_ack)
+        self._channel.events["basic_nack"].add(self._on_nack)
+        self._channel.events["basic_return"].add(self._on_return)
+
+    def fileno(self) -> int:
+        return int(self._amqp.sock.fileno())
+
+    @property
+    def unconfirmed(self) -> int:
+        return len(self._flights)
+
+    def publish(self, event: duering.Event) -> None:
+        """The event will be settled even if this raises: by close()."""
+        self._flights[self._last_tag + 1] = flight = _Flight(event, time.monotonic())
+        try:
+            task = Envelope(event.payload)
+            flight.route = self._routes.get(task.route) or self._declare(task.route)
+        except (ValueError, TypeError, KeyError) as error:
+            del self._flights[self._last_tag + 1]
+            self._settle(event, str(error))
+            return
+        self._last_tag += 1
+        self._channel.basic_publish(task, flight.route.exchange, flight.route.routing_key,
+                                    mandatory=True)
+
+    def _declare(self, encoded: bytes) -> Route:
+        """On a channel of its own, as the broker closes the one on which it refuses something."""
+        route = Route.decode(encoded)
+        channel = self._connection.channel()
+        try:
+            for entity in route.declare:
+                entity(channel).declare()
+            if route.exchange:
+                channel.exchange_declare(route.exchange, "direct", passive=True)
+        except (amqp.ChannelError, amqp.RecoverableChannelError) as error:
+            raise ValueError(f"the broker refused its route: {error}") from error
+        finally:
+            if self._amqp.connected:
+                channel.close()
+        if len(self._routes) >= _ROUTES_MAX:
+            self._routes.clear()
+        self._routes[encoded] = route
+        return route
+
+    def read_confirms(self) -> None:
+        try:
+            while True:
+                self._amqp.drain_events(timeout=0)
+        except socket.timeout:
+            pass
+
+    def check_progress(self) -> None:
+        oldest = next(iter(self._flights.values()), None)
+        if oldest and time.monotonic() - oldest.sent_s > CONFIRM_TIMEOUT_S:
+            raise TimeoutError(f"the broker has confirmed nothing for {CONFIRM_TIMEOUT_S} s")
+
+    def _on_ack(self, tag: int, multiple: bool, fault: str | None = None) -> None:
+        for each in [t for t in self._flights if t <= tag] if multiple else [tag]:
+            if flight := self._flights.pop(each, None):
+                self._settle(flight.event, fault or flight.fault)
+
+    def _on_nack(self, tag: int, multiple: bool) -> None:
+        self._on_ack(tag, multiple, "the broker rejected it")
+
+    def _on_return(self, error: Exception, exchange: str, routing_key: str, message: Any) -> None:
+        """A return comes before its confirm, and carries no delivery tag."""
+        self._routes.clear()  # a queue may have been deleted
+        for flight in self._flights.values():
+            if flight.route and flight.route[:2] == (exchange, routing_key):
+                flight.fault = f"no queue is bound to {exchange!r} by {routing_key!r}"
+
+    def close(self, fault: str) -> None:
+        self._connection.collect()
+        while self._flights:
+            self._settle(self._flights.pop(next(iter(self._flights))).event, fault)
