@@ -21,8 +21,9 @@
 
 #define LONGEST_LEAD_NS SECOND
 #define WAKE_ERROR_NS (200 * MICROSECOND)
-#define SWEEP_PAUSE_NS_A_SLOT 100 /* keeps scans for cancelled groups to a few percent of a core \
-                                   */
+#define SWEEP_PAUSE_NS_A_SLOT                                          \
+    100 /* keeps scans for cancelled groups to a few percent of a core \
+         */
 
 struct daemon {
     const struct daemon_settings *settings;
@@ -60,8 +61,8 @@ int daemon_check(const struct daemon_settings *settings)
         return fail(DUE_EINVAL, "--lead must be from 0 to 1s");
     if (settings->group && !getgrnam(settings->group))
         return fail(DUE_EINVAL, "--group names no group of this host");
-    if (settings->state_dir || settings->record_dir)
-        return fail(DUE_EINVAL, "this build has no journal and no recording");
+    if (settings->record_dir)
+        return fail(DUE_EINVAL, "this build has no recording");
     return 0;
 }
 
@@ -180,9 +181,13 @@ static int adopt(struct daemon *daemon)
 static int create(struct daemon *daemon)
 {
     const struct daemon_settings *settings = daemon->settings;
-    int status = storage_create(&daemon->instance, settings_geometry(settings, DEFAULT_GEOMETRY),
-                                settings->hugepages, &daemon->segment);
-    if (status == 0 && (status = open_engine(daemon)) == 0)
+    struct keeper *keeper = &daemon->firing.keeper;
+    struct geometry geometry;
+    int status = keeper_load(keeper, settings, &geometry);
+    if (status == 0)
+        status = storage_create(&daemon->instance, geometry, settings->hugepages, &daemon->segment);
+    if (status == 0 && (status = keeper_restore(keeper, &daemon->segment)) == 0 &&
+        (status = open_engine(daemon)) == 0)
         status = storage_publish(&daemon->instance);
     if (status < 0)
         storage_remove(&daemon->instance);
@@ -205,6 +210,9 @@ static int stand_by(struct daemon *daemon)
         if (status < 0 && status != DUE_ENODAEMON)
             return status;
         if (status == 0 && !ready) {
+            status = keeper_check(daemon->settings->state_dir, &daemon->instance, &daemon->segment);
+            if (status < 0)
+                return status;
             ready = true;
             lock_stand_by(daemon->lock, true);
             daemon_log("standing by for instance %s", daemon->instance.name);
@@ -265,6 +273,8 @@ static void announce(const struct daemon *daemon)
 
 static int serve(struct daemon *daemon)
 {
+    struct keeper *keeper = &daemon->firing.keeper;
+    keeper_init(keeper);
     int status = pin(daemon);
     if (status < 0 || (status = open_pacing(daemon)) < 0 || (status = take_lock(daemon)) < 0 ||
         stopping)
@@ -272,8 +282,12 @@ static int serve(struct daemon *daemon)
     daemon->firing.took_over_at = read_clock(CLOCK_MONOTONIC);
     if ((status = adopt(daemon)) == DUE_ENODAEMON)
         status = create(daemon);
+    else if (status == 0)
+        status =
+            keeper_adopt(keeper, daemon->settings->state_dir, &daemon->instance, &daemon->segment);
     if (status < 0 || (status = share(daemon)) < 0 ||
-        (status = firing_start(&daemon->firing, &daemon->instance)) < 0)
+        (status = firing_start(&daemon->firing, &daemon->instance)) < 0 ||
+        (status = keeper_start(keeper, &daemon->instance, &daemon->segment, daemon->cpu)) < 0)
         return status;
     wake_fifo = daemon->firing.control.wake;
     announce(daemon);
@@ -294,6 +308,7 @@ int daemon_run(const struct daemon_settings *settings)
     instance_locate(&daemon.instance, settings->name);
     prepare_process();
     status = serve(&daemon);
+    keeper_close(&daemon.firing.keeper);
     control_close(&daemon.firing.control);
     close(daemon.lock); /* before the slow unmapping, for a standby's sake */
     pacer_close(&daemon.firing.pacer);

@@ -108,7 +108,9 @@ void firing_run(struct firing *firing, const volatile sig_atomic_t *stop)
             next = now;
         } else if (!engine->taken_count) { /* no reader, so nothing to stage until one attaches */
             next = NEVER;
+            keeper_rest(&firing->keeper, true);
             readable = nap(firing, firing->watchdog_ns ? firing->next_watchdog : NEVER);
+            keeper_rest(&firing->keeper, false);
         } else if (firing->spins) {
             spin(segment->summons, earlier(next, next_control));
         } else {

@@ -5,6 +5,7 @@
 
 #include "io/daemon/clocks.h"
 #include "io/daemon/control.h"
+#include "io/journal/keeper.h"
 #include "io/pace/pace.h"
 
 #define TICK_NS MILLISECOND
@@ -13,6 +14,7 @@ struct firing {
     struct engine engine;
     struct control control;
     struct pacer pacer;
+    struct keeper keeper;
     struct clock_offsets offsets;
     bool spins;
     int64_t watchdog_ns; /* how often systemd wants to hear from us, or 0 */

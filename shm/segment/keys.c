@@ -110,6 +110,28 @@ uint64_t key_contest(struct holder *holder, uint32_t channel, uint64_t key, uint
     return search(&holder->segment, holder, channel, key, own);
 }
 
+bool key_heir(const struct segment *segment, uint32_t channel, uint64_t key, struct timer *timer)
+{
+    enum { MOST_LOOKS = 64, CALM_LOOKS = 2 };
+    struct home home = home_of(segment, channel, key);
+    /* A key that moves from slot to slot can slip past one look, but leaves an entry astir. */
+    for (int looks = 0, calm = 0; looks < MOST_LOOKS && calm < CALM_LOOKS; looks++) {
+        calm++;
+        for (uint32_t bits = matches(&home, ~(uint32_t)INDEX_MASK, home.print); bits;
+             bits &= bits - 1) {
+            uint32_t entry = LOAD(*first_entry(&home, bits)), index = entry & INDEX_MASK;
+            bool read = entry && index < segment->geometry.timers &&
+                        timer_read_arriving(segment, index, timer);
+            if (read && timer->key == key && shape_channel(timer->shape) == channel &&
+                !timer_is_void(segment, timer))
+                return true;
+            if (!read || LOAD(*first_entry(&home, bits)) != entry)
+                calm = 0;
+        }
+    }
+    return false;
+}
+
 int key_settle(struct holder *holder, uint32_t index, uint64_t keying, bool replace,
                uint64_t *other)
 {

@@ -27,6 +27,11 @@ uint64_t key_find(const struct segment *segment, uint32_t channel, uint64_t key)
 /* The same, but also knocks back every armer of the key, other than the one in slot `own`. */
 uint64_t key_contest(struct holder *holder, uint32_t channel, uint64_t key, uint32_t own);
 
+struct timer;
+
+/* Reads the key's timer or, in the middle of a DUE_REPLACE, the one that is about to be. */
+bool key_heir(const struct segment *segment, uint32_t channel, uint64_t key, struct timer *timer);
+
 /*
  * Arms a slot that is in the index and whose control word is `keying`, first cancelling the key's
  * timer if `replace`. Returns 0, 1 if it was knocked back, or DUE_EEXIST and the other timer.

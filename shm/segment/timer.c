@@ -69,13 +69,19 @@ static bool is_unchanged(const struct segment *segment, const struct timer *time
     return LOAD(segment->slots[timer->index].control) == timer->control;
 }
 
-bool timer_read(const struct segment *segment, uint32_t index, struct timer *timer)
+static bool is_replacing(uint64_t control)
+{
+    return control_state(control) == SLOT_KEYING && control & DETAIL_REPLACING;
+}
+
+HOT_INLINE bool read_timer(const struct segment *segment, uint32_t index, struct timer *timer,
+                           bool or_replacing)
 {
     struct slot *slot = &segment->slots[index];
     for (;;) {
         timer->index = index;
         timer->control = LOAD_ACQUIRE(slot->control); /* pairs with the arm's release */
-        if (!control_pending(timer->control))
+        if (!control_pending(timer->control) && !(or_replacing && is_replacing(timer->control)))
             return false;
         timer->at = LOAD(slot->at);
         timer->tag = LOAD(slot->tag);
@@ -93,6 +99,19 @@ bool timer_read(const struct segment *segment, uint32_t index, struct timer *tim
         if (is_unchanged(segment, timer))
             return whole;
     }
+}
+
+bool timer_read(const struct segment *segment, uint32_t index, struct timer *timer)
+{
+    return read_timer(segment, index, timer, false);
+}
+
+bool timer_read_arriving(const struct segment *segment, uint32_t index, struct timer *timer)
+{
+    bool found = read_timer(segment, index, timer, true);
+    if (found && is_replacing(timer->control))
+        timer->series.occurrence = 0; /* its detail is a place, and no occurrence */
+    return found;
 }
 
 bool timer_read_bytes(const struct segment *segment, const struct timer *timer, void *calendar,

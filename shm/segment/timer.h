@@ -37,6 +37,9 @@ struct timer {
 /* False unless the slot holds a pending timer. It may still be void. */
 bool timer_read(const struct segment *segment, uint32_t index, struct timer *timer);
 
+/* The same, but also a timer that is KEYING with DUE_REPLACE, which is bound to be armed. */
+bool timer_read_arriving(const struct segment *segment, uint32_t index, struct timer *timer);
+
 /*
  * Either may be NULL. They need room for their size, rounded up to PIECE_BYTES and at least that.
  * False if the timer has changed since timer_read.
