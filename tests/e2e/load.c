@@ -143,3 +143,13 @@ Test(load, durable_rows_need_a_state_directory)
     expect_exit(load(desk), 0, "3 armed");
     expect_exit(load(desk, "--durable"), 1, "is not durable");
 }
+
+Test(load, durable_rows_outlive_the_shared_memory)
+{
+    struct process *daemon = start_daemon("--state-dir", sandbox_path("state"));
+    expect_exit(load(desk, "--durable"), 0, "3 armed");
+    stop_process(daemon, SIGKILL);
+    expect_exit(run_duering("destroy", "--force"), 0, "");
+    start_daemon("--state-dir", sandbox_path("state"));
+    expect_exit(load(desk, "--durable"), 0, "0 armed, 3 already");
+}
