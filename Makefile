@@ -18,14 +18,13 @@ PACKAGES_test-python-install := $(PACKAGES_python) python3-venv git
 PACKAGES_test-celery := $(PACKAGES_python) python3-celery rabbitmq-server
 PACKAGES_bench-python := $(PACKAGES_python)
 PACKAGES_bench-celery := $(PACKAGES_test-celery) python3-psutil
-PACKAGES_lint += $(PACKAGES_python) flake8 mypy
 
 PACKAGES_deb := dpkg-dev
 PACKAGES_dist := git
 PACKAGES_packaging := $(PACKAGES_deb) $(PACKAGES_dist) g++ man-db systemd
 
 PACKAGES_lint := $(PACKAGES_test) $(PACKAGES_python) libevent-dev libhiredis-dev \
-	clang clang-format clang-tidy shellcheck
+	clang clang-format clang-tidy shellcheck flake8 mypy
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 
