@@ -60,6 +60,9 @@ static void repair_held_slot(struct engine *engine, uint32_t index, uint64_t con
         file_slot(engine, index, LATE_ARMED);
         return;
     }
+    /* Were it left KEYING and we died, the next daemon would arm what we had half taken apart. */
+    STORE(segment->slots[index].control,
+          control_become(control, SLOT_RESERVED, engine->holder.place));
     table_strip(segment, index);
     table_free(segment, index, control);
 }
