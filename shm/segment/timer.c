@@ -136,7 +136,9 @@ bool timer_is_void(const struct segment *segment, const struct timer *timer)
     if (!timer->series.group)
         return false;
     struct group_status group = group_status(segment, timer->series.group);
-    return group.closed || group.epoch > timer->series.group_epoch;
+    /* The daemon may have ended the timer, and forgotten its group, since the caller read it. */
+    return group.closed || group.epoch > timer->series.group_epoch ||
+           !id_is_pending(make_id(timer->control, 0), LOAD(segment->slots[timer->index].control));
 }
 
 bool timer_find(const struct segment *segment, uint64_t id, struct timer *timer)
