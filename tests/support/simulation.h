@@ -6,10 +6,8 @@
  */
 #pragma once
 
-#include <criterion/criterion.h>
-#include <duering.h>
-
 #include "core/nanos.h"
+#include "tests/support/expect.h"
 
 #define SIMULATED_UTC (1800000000 * SECOND) /* at time 0 */
 
@@ -37,11 +35,6 @@ due_timer arm_spec(due_client *client, due_spec spec);
 #define arm(client, ...) arm_spec(client, (due_spec){__VA_ARGS__})
 
 #define expect_no_event() cr_assert_eq(due_poll(desk, &(due_event){0}, 1), 0)
-#define expect_code(call, code)                                                              \
-    do {                                                                                     \
-        int64_t got = (call);                                                                \
-        cr_assert_eq(got, code, "%s gave %ld: %s", #call, (long)got, due_explain((int)got)); \
-    } while (0)
 
 /* Arms until the table is full, cancels them all, and returns how many there were. */
 int count_free_slots(due_client *client);
