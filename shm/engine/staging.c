@@ -7,11 +7,7 @@ static void publish(struct engine *engine, uint32_t place, int lane, struct hint
 {
     struct engine_seat *seat = &engine->seats[place];
     struct place *shared = &engine->holder.segment.places[place];
-    uint64_t waiting = 0;
     seat->lanes[lane].held_back = held_back;
-    for (int each = 0; each < LANES; each++)
-        waiting += seat->lanes[each].held_back.at == NEVER ? 0 : seat->lanes[each].backlog.count;
-    STORE(shared->daemon.waiting, waiting);
     /* All three pair with the reader's acquires, and cover what went into the rings. */
     STORE_RELEASE(shared->daemon.held_back[lane].order, held_back.order);
     STORE_RELEASE(shared->daemon.held_back[lane].at, held_back.at);
@@ -90,6 +86,16 @@ static int64_t next_call(const struct engine *engine, const struct engine_seat *
     return tick && (emptying || about_to) ? engine->now : NEVER;
 }
 
+static void count_waiting(const struct engine *engine, uint32_t place)
+{
+    const struct engine_lane *lanes = engine->seats[place].lanes;
+    uint64_t *shared = &engine->holder.segment.places[place].daemon.waiting, waiting = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        waiting += lanes[lane].held_back.at == NEVER ? 0 : lanes[lane].backlog.count;
+    if (LOAD(*shared) != waiting) /* the reader is spinning on this line */
+        STORE(*shared, waiting);
+}
+
 int64_t stage_seat(struct engine *engine, uint32_t place)
 {
     struct engine_seat *seat = &engine->seats[place];
@@ -104,6 +110,7 @@ int64_t stage_seat(struct engine *engine, uint32_t place)
         news = earlier(news, stage_lane(engine, place, lane, bound));
         next = earlier(next, next_call(engine, seat, &seat->lanes[lane]));
     }
+    count_waiting(engine, place);
     if (news != NEVER)
         wake_reader(engine, place, news);
     return next;
