@@ -7,6 +7,7 @@ FUZZ_RUNS ?= 50000
 FUZZ_SEED ?= 1
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_INPUTS_zone := $(addprefix /usr/share/zoneinfo/,UTC America/New_York Australia/Lord_Howe)
+FUZZ_INPUTS_journal := tests/fixtures/state-1/journal
 
 .PHONY: fuzz fuzzers $(FUZZERS:%=fuzz-%)
 fuzz: $(FUZZERS:%=fuzz-%)

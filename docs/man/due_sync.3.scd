@@ -12,7 +12,7 @@ due_sync(3)
 
 Every timer survives the death of a process. One armed with *DUE_DURABLE* also survives a reboot, once the daemon has written it to its state directory.
 
-*due_sync*() waits for that, for at most _timeout_ns_. A thread that must not block takes a ticket with *due_sync_start*(), and asks *due_sync_poll*() from its loop.
+*due_sync*() waits for that, for at most _timeout_ns_, or without limit if that is negative. A thread that must not block takes a ticket with *due_sync_start*(), and asks *due_sync_poll*() from its loop.
 
 # ERRORS
 
@@ -21,6 +21,9 @@ Every timer survives the death of a process. One armed with *DUE_DURABLE* also s
 
 *DUE_EIO*
 	The journal could not be written.
+
+*DUE_ENODAEMON*
+	No daemon serves, and none stands by.
 
 *DUE_ETIMEDOUT*
 	The changes are not yet known to be on disk.
