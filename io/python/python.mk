@@ -10,7 +10,7 @@ PYTHON_CPPFLAGS = $(call system_includes,python3)
 # $(call run_python,FOLDER) can import the package, the tests' services and that folder.
 run_python = DUERING_PROGRAM=$(abspath $(PROGRAM)) PYTHONDONTWRITEBYTECODE=1 \
 	PYTHONPATH=$(PYTHON_SITE):$(CURDIR)/tests/python:$(CURDIR)/$1 $(PYTHON)
-unittest = $(call run_python,$1) -m unittest discover -s $1 $(if $(FILTER),-k '$(FILTER)')
+unittest = $(call run_python,$1) -W ignore -m unittest discover -s $1 $(if $(FILTER),-k '$(FILTER)')
 
 .PHONY: python test-python test-python-install test-celery lint-python bench-python bench-celery \
 	bench-retries

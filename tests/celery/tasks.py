@@ -16,6 +16,7 @@ app.conf.update(
     task_queues=[Queue(name, routing_key=name) for name in ("celery", "shadowed", "plain")] + [
         Queue("fills", Exchange("market", "topic"), routing_key="fill.eu", max_priority=5)],
     duering_queues={"shadowed": "shadow", "plain": "off"},
+    duering_sync_timeout=60,  # a slow disk must not turn into a fallback
     broker_connection_max_retries=None,
 )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import time
 import unittest
@@ -114,6 +115,6 @@ class Live(unittest.TestCase):
         self.client.arm(after=3600 * SECOND, durable=True, key=2)
         asyncio.run(asyncio.wait_for(self.client.sync_async(), 30))
         self.daemon.kill()
-        os.environ["DUERING_DIR"] = str(services.scratch(self.stack, "/dev/shm"))
+        shutil.rmtree(os.path.join(os.environ["DUERING_DIR"], "duering.test"))
         self.daemon.start()
         self.assertEqual({info.key for info in services.pending("orders")}, {1, 2})

@@ -61,7 +61,7 @@ class Route(NamedTuple):
 
 
 class Envelope:
-    """To py-amqp's basic_publish this is a Message, whose properties are serialised already."""
+    """To py-amqp this is a Message, whose properties are serialised already."""
 
     properties: dict[str, Any] = {}
 

@@ -35,7 +35,6 @@ class Publisher:
         self._routes: dict[bytes, Route] = {}  # those declared on this connection
         self._last_tag = 0
         self._connection = app.connection_for_write(heartbeat=0, transport_options={
-            "confirm_publish": False,  # that option waits for each confirm in turn
             "read_timeout": CONFIRM_TIMEOUT_S, "write_timeout": CONFIRM_TIMEOUT_S,
         })
         try:
@@ -68,8 +67,10 @@ class Publisher:
             self._settle(event, str(error))
             return
         self._last_tag += 1
-        self._channel.basic_publish(task, flight.route.exchange, flight.route.routing_key,
-                                    mandatory=True)
+        # basic_publish would first read from the socket, which only makes the task later.
+        mandatory, immediate = True, False
+        self._channel.send_method(amqp.spec.Basic.Publish, "Bssbb",
+                                  (0, *flight.route[:2], mandatory, immediate), task)
 
     def _declare(self, encoded: bytes) -> Route:
         """On a channel of its own, as the broker closes the one on which it refuses something."""
