@@ -167,6 +167,7 @@ bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step 
 {
     struct holder *holder = &client->holder;
     if (step.next == NEVER) {
+        table_intend_end(holder, timer->index, timer->shape);
         /* Not table_end: a rearm changes the deadline alone, and has to make this swap fail. */
         if (!slot_swap(&holder->segment.slots[timer->index], timer->control, timer->at,
                        control_become(timer->control, SLOT_RESERVED, holder->place), timer->at))

@@ -78,12 +78,18 @@ HOT_INLINE void table_release(struct holder *holder, uint32_t index, uint64_t co
         table_free(segment, index, control);
 }
 
+/* Call before the swap that ends a timer: the journal looks here, should the mark be missing. */
+HOT_INLINE void table_intend_end(struct holder *holder, uint32_t index, uint64_t shape)
+{
+    if (UNLIKELY(shape & SHAPE_DURABLE))
+        STORE(holder->segment.places[holder->place].client.ending, index);
+}
+
 /* Ends a pending timer, unless its control word has changed. */
 HOT_INLINE bool table_end(struct holder *holder, uint32_t index, uint64_t control)
 {
     struct slot *slot = &holder->segment.slots[index];
-    if (UNLIKELY(LOAD(slot->shape) & SHAPE_DURABLE))
-        STORE(holder->segment.places[holder->place].client.ending, index);
+    table_intend_end(holder, index, LOAD(slot->shape));
     if (!SWAP(slot->control, control, control_become(control, SLOT_RESERVED, holder->place)))
         return false;
     table_release(holder, index, control, LOAD(slot->shape), LOAD(slot->order));
