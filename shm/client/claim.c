@@ -13,8 +13,15 @@
 static bool read_hinted(due_client *client, const struct hint *hint, int lane, struct timer *timer)
 {
     const struct segment *segment = &client->holder.segment;
-    if (!timer_find(segment, hint_id(hint), timer))
+    uint32_t index = id_index(hint->id);
+    if (index >= segment->geometry.timers || !timer_read(segment, index, timer) ||
+        !id_is_pending(hint_id(hint), timer->control))
         return false;
+    if (timer_is_void(segment, timer)) {
+        /* If the sweep has missed it, it comes back to life with the group, but without a hint. */
+        table_cancel(&client->holder, index, timer->control, timer->shape);
+        return false;
+    }
     int64_t due = timer_due(segment, timer);
     if (due <= hint->at && (lane == LANE_NORMAL || timer->control & DETAIL_URGENT))
         return true;

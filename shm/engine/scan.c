@@ -45,6 +45,16 @@ static bool holder_is_gone(const struct engine *engine, uint32_t place)
            engine->seats[place].state != SEAT_TAKEN;
 }
 
+static bool end_if_void(struct engine *engine, uint32_t index)
+{
+    struct timer timer;
+    while (timer_read(&engine->holder.segment, index, &timer) &&
+           timer_is_void(&engine->holder.segment, &timer))
+        if (table_cancel(&engine->holder, index, timer.control, timer.shape))
+            return true;
+    return false;
+}
+
 static void repair_held_slot(struct engine *engine, uint32_t index, uint64_t control)
 {
     const struct segment *segment = &engine->holder.segment;
@@ -57,7 +67,8 @@ static void repair_held_slot(struct engine *engine, uint32_t index, uint64_t con
         if (LOAD(segment->slots[index].shape) & SHAPE_DURABLE)
             marks_set(&segment->changed, index);
         marks_set(&segment->soon, index);
-        file_slot(engine, index, LATE_ARMED);
+        if (!end_if_void(engine, index))
+            file_slot(engine, index, LATE_ARMED);
         return;
     }
     /* Were it left KEYING and we died, the next daemon would arm what we had half taken apart. */
@@ -65,16 +76,6 @@ static void repair_held_slot(struct engine *engine, uint32_t index, uint64_t con
           control_become(control, SLOT_RESERVED, engine->holder.place));
     table_strip(segment, index);
     table_free(segment, index, control);
-}
-
-static bool end_if_void(struct engine *engine, uint32_t index)
-{
-    struct timer timer;
-    while (timer_read(&engine->holder.segment, index, &timer) &&
-           timer_is_void(&engine->holder.segment, &timer))
-        if (table_cancel(&engine->holder, index, timer.control, timer.shape))
-            return true;
-    return false;
 }
 
 static void take_back_held(struct slot *slot)

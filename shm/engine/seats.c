@@ -193,6 +193,8 @@ void engine_depart(struct engine *engine, uint32_t place)
     }
     if (!closed && touching == TOUCHING_GROUP)
         FETCH_ADD(*segment->group_epoch, 1); /* it may have died before saying so */
+    if (!closed)
+        engine->scan.swept_epoch = 0; /* it may have armed into a group, behind that one's sweep */
     COUNT(segment->status->deaths, !closed);
     engine->collect_again = true;
     engine->someone_left |= LOAD(shared->client.uses_exit_flags) != 0;
