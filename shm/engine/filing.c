@@ -84,7 +84,7 @@ static bool put_off(struct engine *engine, uint32_t index, uint64_t order)
     return true;
 }
 
-HOT_INLINE void file(struct engine *engine, uint32_t index, enum late_cause cause, bool in_turn)
+HOT_INLINE void file(struct engine *engine, uint32_t index, enum late_cause cause)
 {
     struct slot *slot = &engine->holder.segment.slots[index];
     uint64_t control = LOAD_ACQUIRE(slot->control); /* pairs with the arm's release */
@@ -101,7 +101,7 @@ HOT_INLINE void file(struct engine *engine, uint32_t index, enum late_cause caus
             wheel_file(&engine->wheel, index, due);
         return;
     }
-    if (in_turn && UNLIKELY(order > engine->complete_orders[order_place(order)]) &&
+    if (UNLIKELY(order > engine->complete_orders[order_place(order)]) &&
         put_off(engine, index, order))
         return;
     wheel_remove(&engine->wheel, index);
@@ -118,7 +118,7 @@ HOT_INLINE void file(struct engine *engine, uint32_t index, enum late_cause caus
 
 void file_slot(struct engine *engine, uint32_t index, enum late_cause cause_if_late)
 {
-    file(engine, index, cause_if_late, false);
+    file(engine, index, cause_if_late);
 }
 
 static inline void prefetch(const struct engine *engine, uint32_t index)
@@ -128,14 +128,14 @@ static inline void prefetch(const struct engine *engine, uint32_t index)
 }
 
 static void file_batch(struct engine *engine, const uint32_t *indices, uint32_t count,
-                       enum late_cause cause, bool in_turn)
+                       enum late_cause cause)
 {
     for (uint32_t i = 0; i < count && i < PREFETCH_AHEAD; i++)
         prefetch(engine, indices[i]);
     for (uint32_t i = 0; i < count; i++) {
         if (i + PREFETCH_AHEAD < count)
             prefetch(engine, indices[i + PREFETCH_AHEAD]);
-        file(engine, indices[i], cause, in_turn);
+        file(engine, indices[i], cause);
     }
 }
 
@@ -153,7 +153,8 @@ void file_flagged(struct engine *engine, uint64_t *flags)
 
 /*
  * Marks are taken in address order, so a sweep can find a client's later arm and miss its earlier
- * one. An arm therefore waits for the next sweep unless all before it were complete at the start.
+ * one, and so can a scan, or an entry that the slot's last timer left in the wheel. An arm
+ * therefore waits for the next sweep unless all before it were complete at the start of the last.
  */
 void collect_soon(struct engine *engine)
 {
@@ -170,7 +171,7 @@ void collect_soon(struct engine *engine)
     engine->collect_again = false;
     sweep_begin(&engine->soon);
     for (uint32_t count; (count = sweep_next(&engine->soon, indices, BATCH));)
-        file_batch(engine, indices, count, LATE_ARMED, true);
+        file_batch(engine, indices, count, LATE_ARMED);
     engine->last_collected = engine->now;
 }
 
@@ -178,7 +179,7 @@ bool collect_later(struct engine *engine)
 {
     uint32_t indices[BATCH];
     for (uint32_t done = 0; done < SLICE && !sweep_done(&engine->later); done += BATCH)
-        file_batch(engine, indices, sweep_next(&engine->later, indices, BATCH), LATE_ARMED, false);
+        file_batch(engine, indices, sweep_next(&engine->later, indices, BATCH), LATE_ARMED);
     return !sweep_done(&engine->later);
 }
 
@@ -195,7 +196,7 @@ bool turn_wheel(struct engine *engine)
             count += taken = wheel_take(wheel, until, indices + count);
         if (!count || wheel->damaged)
             return false;
-        file_batch(engine, indices, count, LATE_STAGED, false);
+        file_batch(engine, indices, count, LATE_STAGED);
     }
     return true;
 }

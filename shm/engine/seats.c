@@ -17,6 +17,7 @@ static void take_seat(struct engine *engine, uint32_t place, uint32_t channel)
     seat->channel = channel;
     seat->scan_until = 0;
     seat->new_reader = false;
+    engine->complete_orders[place] = LOAD(segment->places[place].client.order) + ORDER_STEP;
     seat->doorbell = LOAD(segment->places[place].daemon.doorbell);
     for (int lane = 0; lane < LANES; lane++) {
         seat->lanes[lane].rings = ring_pair_of(segment, place, lane);
