@@ -7,6 +7,7 @@ PACKAGES := gcc libc6-dev pkg-config tzdata libdpdk-dev liburing-dev libjson-c-d
 PACKAGES_test := libcriterion-dev
 PACKAGES_soak := $(PACKAGES_test)
 PACKAGES_test-calendars := python3 python3-croniter
+PACKAGES_spin := spin
 PACKAGES_fuzz := clang libclang-rt-dev
 
 PACKAGES_bench := libevent-dev libhiredis-dev redis-server gnuplot-nox python3

@@ -2,6 +2,7 @@
 
 STEPPED := $(BUILD)/tests/stepped
 STEPPED_OBJECTS := $(call objects_of,$(addprefix stepped/,$(LIB_SOURCES) $(wildcard tests/stepped/*.c)))
+STEPPED_LDFLAGS := -Wl,--wrap=mmap,--wrap=munmap
 SOAK_SEED ?= 1
 
 $(BUILD)/obj/stepped/shm/segment/ring.o: OBJECT_FLAGS += $(DPDK_CPPFLAGS)
@@ -12,7 +13,7 @@ $(BUILD)/obj/stepped/%.o: %.c | check-build-deps
 	$Q$(CC) $(ALL_CPPFLAGS) -DDUE_STEPPED $(ALL_CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
 $(STEPPED): $(STEPPED_OBJECTS)
-	$(call link,,)
+	$(call link,$(STEPPED_LDFLAGS))
 
 .PHONY: test-stepped soak soak-stepped
 test: test-stepped

@@ -11,8 +11,8 @@ enum { MOST_TICKS_TO_CATCH_UP = 40 };
 /* Nothing has happened to it since its arm returned. */
 static bool is_untouched(const struct record *record)
 {
-    return record->armed && record->touched == record->armed && comes_once(record) &&
-           !(record->spec.flags & DUE_FIRE_ON_EXIT);
+    return record->armed && record->touched == record->armed && !record->dawdled &&
+           comes_once(record) && !(record->spec.flags & DUE_FIRE_ON_EXIT);
 }
 
 static bool sorts_before(const struct record *record, const due_event *event)

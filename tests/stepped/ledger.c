@@ -144,6 +144,7 @@ static void end_arm(const struct call *call, struct record *record, int status, 
     for (const struct record *other = records; other < records + record_count; other++)
         CHECK(record, other == record || other->id != id, "has an id that was used before");
     record->id = id;
+    record->dawdled = world.host.now - call->began_ns > TICK_NS;
     record->armed = record->deadlines[0].set = world.moment;
 }
 

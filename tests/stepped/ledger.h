@@ -17,6 +17,7 @@ struct record {
     uint64_t touched; /* when a call on it last began or ended */
     uint64_t gone;    /* no call that begins after this may find it */
     uint32_t calls_in_flight;
+    bool dawdled; /* its arm took so long that it went by an old pulse, and waits for a tick */
     bool ended;   /* by a last delivery, a cancel or an acknowledgement */
     bool excused; /* it may have ended without anyone being told */
     bool unsure;  /* a killed reader may have taken one of its events */
