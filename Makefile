@@ -4,7 +4,8 @@
 
 PACKAGES := gcc libc6-dev pkg-config tzdata libdpdk-dev liburing-dev libjson-c-dev libcsv-dev \
 	libinih-dev libisal-dev libnuma-dev libmicrohttpd-dev libsystemd-dev libncurses-dev scdoc
-PACKAGES_test := libcriterion-dev
+PACKAGES_test := libcriterion-dev curl tmux
+PACKAGES_test-prometheus := prometheus
 PACKAGES_soak := $(PACKAGES_test)
 PACKAGES_test-calendars := python3 python3-croniter
 PACKAGES_spin := spin

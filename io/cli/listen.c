@@ -1,7 +1,6 @@
 /* duering listen: reads a channel, and claims no event that it does not go on to print. */
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "io/cli/details.h"
 #include "io/cli/flags.h"
 #include "io/cli/output.h"
+#include "io/cli/signals.h"
 #include "io/cli/values.h"
 
 enum { BATCH = 64 };
@@ -26,22 +26,6 @@ struct listener {
     int64_t daemon_lost_ns; /* 0 while one serves */
     bool acknowledged;
 };
-
-static volatile sig_atomic_t stop_requested;
-
-static void request_stop(int signal)
-{
-    (void)signal;
-    stop_requested = 1;
-}
-
-/* The first signal lets claimed events be written. A second one kills, in case stdout is stuck. */
-static void stop_on_signals(void)
-{
-    struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART | SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
 
 static void print_event(const due_event *event, int64_t late_ns, bool json)
 {

@@ -54,13 +54,17 @@ static int64_t walk(const struct segment *segment, struct snapshot *snapshot)
         if (!control_pending(control))
             continue;
         uint64_t shape = LOAD(slot->shape);
+        int64_t at = LOAD(slot->at);
+        FENCE_ACQUIRE(); /* pairs with the swap that precedes any new holder's writes */
+        if (LOAD(slot->control) != control && !(shape & SHAPE_NEEDS_READING))
+            continue; /* it has just ended */
         if (shape_channel(shape) - 1 >= snapshot->channel_count)
             continue;
         struct census *census = &snapshot->channels[shape_channel(shape) - 1].activity.census;
         if (shape & SHAPE_NEEDS_READING)
             count_any(segment, index, shape, now, census);
         else
-            count_timer(census, 1, nanos_sub(now, LOAD(slot->at)));
+            count_timer(census, 1, nanos_sub(now, at));
     }
     return used;
 }

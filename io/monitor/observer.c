@@ -22,7 +22,8 @@ static void forget_segment(struct observer *observer)
 {
     instance_unmap(&observer->segment);
     free(observer->snapshot.channels);
-    observer->snapshot = (struct snapshot){0};
+    observer->snapshot = (struct snapshot){
+        .total.recent = NOTHING_RECENT, .load_permille = UNKNOWN, .full_in_ns = UNKNOWN};
     observer->next_walk_at = 0;
 }
 
@@ -49,7 +50,7 @@ static int map_if_new(struct observer *observer)
     return 0;
 }
 
-int observer_follow(struct observer *observer)
+static int follow(struct observer *observer)
 {
     instance_close(&observer->instance);
     int status = instance_enter(&observer->instance);
@@ -60,18 +61,12 @@ int observer_follow(struct observer *observer)
     return status;
 }
 
+/* Only damage can put other bytes into a name. */
 static void keep_printable(char *text)
 {
     for (; *text; text++)
         if (*text <= ' ' || *text > '~' || *text == '"' || *text == '\\')
             *text = '?';
-}
-
-void observer_channel_name(const struct observer *observer, uint32_t channel,
-                           char out[DUE_NAME_MAX + 1])
-{
-    segment_channel_name(&observer->segment, channel, out);
-    keep_printable(out);
 }
 
 static int64_t as_count(uint64_t word)
@@ -112,6 +107,31 @@ static void read_daemon(const struct segment *segment, struct snapshot *s)
     s->client_deaths = as_count(LOAD(status->deaths));
 }
 
+static void read_journal(const struct journal_status *status, struct snapshot *s)
+{
+    struct journal_snapshot *journal = &s->journal;
+    *journal = (struct journal_snapshot){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                                         UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    if (!s->durable)
+        return;
+    int error = LOAD(status->error);
+    int64_t behind_since = LOAD(status->behind_since);
+    journal->failing = error != 0;
+    snprintf(journal->error, sizeof journal->error, "%s", error ? strerror(error) : "");
+    journal->lag_ns = behind_since ? age(s->taken_at, behind_since) : 0;
+    journal->commit_ns = LOAD(status->commit_ns);
+    journal->bytes = as_count(LOAD(status->bytes));
+    journal->timers = as_count(LOAD(status->timers));
+    journal->commits = as_count(LOAD(status->commits));
+    journal->compactions = as_count(LOAD(status->compactions));
+    journal->failures = as_count(LOAD(status->failures));
+    FILE *to = fmemopen(journal->directory, sizeof journal->directory - 1, "w");
+    if (to) {
+        print_text(to, status->directory, strnlen(status->directory, sizeof status->directory));
+        fclose(to);
+    }
+}
+
 static void read_geometry(const struct segment *segment, struct snapshot *s)
 {
     s->identity = LOAD(segment->header->identity) | 1;
@@ -131,8 +151,10 @@ static void add_new_channels(struct observer *observer)
     s->channels = must_allocate(s->channels, count * sizeof *s->channels);
     while (s->channel_count < count) {
         struct channel_snapshot *channel = &s->channels[s->channel_count++];
-        *channel = (struct channel_snapshot){0};
-        observer_channel_name(observer, s->channel_count, channel->name);
+        *channel =
+            (struct channel_snapshot){.activity.recent = NOTHING_RECENT, .usual_arm_rate = UNKNOWN};
+        segment_channel_name(&observer->segment, s->channel_count, channel->name);
+        keep_printable(channel->name);
     }
 }
 
@@ -159,14 +181,14 @@ static void read_seats(const struct segment *segment, struct snapshot *s)
 
 static void clear_counters(struct activity *activity)
 {
-    *activity = (struct activity){.census = activity->census};
+    activity->arms = activity->cancels = 0;
+    memset(activity->histogram, 0, sizeof activity->histogram);
 }
 
 static void summarise(struct activity *activity)
 {
     activity->deliveries = histogram_count(activity->histogram);
     activity->lateness = histogram_summary(activity->histogram);
-    activity->arm_rate = activity->cancel_rate = activity->delivery_rate = UNKNOWN;
 }
 
 static void read_channel(const struct segment *segment, uint32_t channel, struct activity *activity)
@@ -188,6 +210,7 @@ static void read_channels(const struct segment *segment, struct snapshot *s)
     for (uint32_t i = 0; i < s->channel_count; i++) {
         struct activity *activity = &s->channels[i].activity;
         read_channel(segment, i + 1, activity);
+        s->channels[i].age_ns = age(s->taken_at, LOAD(segment->channels[i + 1].declared_at));
         add_count(&s->total.arms, activity->arms);
         add_count(&s->total.cancels, activity->cancels);
         for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
@@ -211,7 +234,7 @@ int observer_look(struct observer *observer)
 {
     struct snapshot *s = &observer->snapshot;
     const struct segment *segment = &observer->segment;
-    int status = observer_follow(observer);
+    int status = follow(observer);
     memcpy(s->name, observer->instance.name, sizeof s->name);
     s->taken_at = read_clock(CLOCK_MONOTONIC);
     if (status < 0)
@@ -222,6 +245,7 @@ int observer_look(struct observer *observer)
     add_new_channels(observer);
     read_seats(segment, s);
     read_daemon(segment, s);
+    read_journal(segment->journal, s);
     read_channels(segment, s);
     walk_when_due(observer);
     return 0;

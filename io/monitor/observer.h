@@ -13,16 +13,9 @@ struct observer {
     struct snapshot snapshot;
 };
 
-/* Only checks the name, which may be NULL. Returns 0 or a DUE_E* code, as the others do. */
+/* Only checks the name, which may be NULL. Returns 0 or a DUE_E* code, as observer_look does. */
 int observer_open(struct observer *observer, const char *name);
 void observer_close(struct observer *observer);
 
-/* Maps the segment, or its successor after `grow` or `destroy`. */
-int observer_follow(struct observer *observer);
-
-/* Follows, and renews the snapshot. After a failure that is one of an instance without a daemon. */
+/* Renews the snapshot, from a new segment after `grow` or `destroy`. A failure leaves it empty. */
 int observer_look(struct observer *observer);
-
-/* A channel's name, with '?' for any byte that damage has put there. */
-void observer_channel_name(const struct observer *observer, uint32_t channel,
-                           char out[DUE_NAME_MAX + 1]);

@@ -9,6 +9,13 @@ int64_t histogram_count(const int64_t histogram[HISTOGRAM_BUCKETS])
     return count;
 }
 
+void histogram_since(int64_t out[HISTOGRAM_BUCKETS], const int64_t now[HISTOGRAM_BUCKETS],
+                     const int64_t then[HISTOGRAM_BUCKETS])
+{
+    for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+        out[bucket] = later(now[bucket] - then[bucket], 0);
+}
+
 int64_t histogram_quantile(const int64_t histogram[HISTOGRAM_BUCKETS], double share)
 {
     double wanted = share * (double)histogram_count(histogram);

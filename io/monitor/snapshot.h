@@ -18,19 +18,42 @@ struct census {
     int64_t oldest_overdue_ns, oldest_held_ns;
 };
 
+/* What the detector adds: rates a second since its last sample, and the last 10 to 20 seconds. */
+struct recent {
+    int64_t arm_rate, cancel_rate, delivery_rate;
+    int64_t histogram[HISTOGRAM_BUCKETS];
+    struct lateness lateness;
+};
+
+#define NO_LATENESS ((struct lateness){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN})
+#define NOTHING_RECENT ((struct recent){UNKNOWN, UNKNOWN, UNKNOWN, {0}, NO_LATENESS})
+
 /* Of one channel, or of all together. */
 struct activity {
     int64_t arms, cancels, deliveries;
     struct census census;
     int64_t histogram[HISTOGRAM_BUCKETS];
     struct lateness lateness;
-    int64_t arm_rate, cancel_rate, delivery_rate; /* a second, from the detector */
+    struct recent recent;
 };
 
 struct channel_snapshot {
     char name[DUE_NAME_MAX + 1];
     int64_t has_reader, reader_pid;
+    int64_t age_ns; /* since it was declared */
     struct activity activity;
+
+    /* From the detector. */
+    uint32_t anomalies; /* a bit for each enum anomaly */
+    int64_t usual_arm_rate;
+    struct lateness usual_lateness, judged_lateness;
+};
+
+/* UNKNOWN and empty without a state directory. */
+struct journal_snapshot {
+    int64_t failing, lag_ns, commit_ns, bytes, timers, commits, compactions, failures;
+    char error[80];
+    char directory[sizeof((struct journal_status *)0)->directory]; /* escaped for a terminal */
 };
 
 struct snapshot {
@@ -44,8 +67,14 @@ struct snapshot {
     int64_t passes, staged, missed_leads, rebuilds, starts;
     int64_t clients, max_clients, client_deaths;
     int64_t slots, slots_used, segment_bytes, page_bytes, durable;
+    struct journal_snapshot journal;
 
     struct activity total;
     uint32_t channel_count;
     struct channel_snapshot *channels; /* channel n is at n - 1 */
+
+    /* From the detector. */
+    uint32_t anomalies;
+    int64_t load_permille; /* of a core, by the firing thread */
+    int64_t full_in_ns;    /* at the table's present growth */
 };

@@ -61,7 +61,7 @@ int engine_declare_channel(struct engine *engine, const char *name, uint32_t *ch
         return failf(DUE_EFULL, "all %u channels are in use: see --channels of duering grow",
                      count);
     *channel = count + 1;
-    segment->channels[*channel] = (struct channel){0};
+    segment->channels[*channel] = (struct channel){.declared_at = engine->now};
     memcpy(segment->channels[*channel].name, name, strlen(name));
     STORE_RELEASE(segment->status->channel_count, *channel); /* pairs with segment_channel_count */
     return 1;

@@ -83,6 +83,7 @@ struct seat {
 struct channel {
     char name[DUE_NAME_MAX + 1];
     uint32_t read_by_application;
+    int64_t declared_at;
 };
 
 /* ---- Written by clients too ---- */

@@ -11,6 +11,7 @@ DEB_MAINTAINER ?= Local build <root@localhost>
 
 TARBALL := $(BUILD)/duering-$(VERSION).tar.gz
 DEB = $(BUILD)/duering_$(VERSION)_$(shell dpkg --print-architecture).deb
+DOCUMENTS := $(wildcard README.md LICENSE docs/*.md) tuning/prometheus/alerts.yml
 SETTINGS_FILES := tuning/packaging/default.conf tuning/tuned/tuned.variables
 
 .PHONY: man install-host uninstall dist deb test-install test-hugepages
@@ -38,7 +39,7 @@ install-host: man
 	for page in $(BUILD)/man/man3/*; do \
 		if [ -L $$page ]; then cp -Pf $$page "$(DESTDIR)$(MANDIR)/man3"; \
 		else install -m 644 $$page "$(DESTDIR)$(MANDIR)/man3"; fi || exit; done
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(wildcard README.md LICENSE docs/*.md)
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(DOCUMENTS)
 	install -D -m 644 tuning/packaging/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/duering"
 	install -D -m 644 tuning/systemd/sysusers.conf "$(DESTDIR)$(SYSUSERSDIR)/duering.conf"
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" tuning/systemd/run-duering-hugepages.mount
@@ -59,7 +60,7 @@ uninstall:
 		"$(DESTDIR)$(UNITDIR)/duering@.service" "$(DESTDIR)$(UNITDIR)/duering-standby@.service" \
 		"$(DESTDIR)$(UNITDIR)/run-duering-hugepages.mount" "$(DESTDIR)$(SYSUSERSDIR)/duering.conf" \
 		"$(DESTDIR)$(TUNEDDIR)/duering/tuned.conf" \
-		$(foreach f,$(notdir $(wildcard README.md LICENSE docs/*.md)),"$(DESTDIR)$(DOCDIR)/$f")
+		$(foreach f,$(notdir $(DOCUMENTS)),"$(DESTDIR)$(DOCDIR)/$f")
 	for file in $(SETTINGS_FILES); do \
 		target="$(DESTDIR)$(SYSCONFDIR)/duering/$${file##*/}"; \
 		if cmp -s $$file "$$target"; then rm "$$target" || exit; fi; done
