@@ -123,6 +123,8 @@ static void gather_records(struct contents *contents)
             note_damage(contents, (struct span){found, offset});
         }
         contents->header.salt = frame.salt;
+        if (!contents->utc_offset) /* damage may have taken the end of every commit */
+            contents->utc_offset = frame.utc_offset;
         contents->commits = frame.commit - !(frame.flags & FRAME_ENDS_COMMIT);
         if (frame.flags & FRAME_ENDS_COMMIT || frame.commit == 1) {
             contents->records_size = gathered;

@@ -58,10 +58,15 @@ void directory_close(struct state_directory *directory)
     directory->file = -1;
 }
 
-int directory_lock(const struct state_directory *directory)
+int directory_check_writable(const struct state_directory *directory)
 {
     if (faccessat(directory->file, ".", W_OK, AT_EACCESS) < 0)
         return fail_errno("the state directory %s cannot be written", directory->path);
+    return 0;
+}
+
+int directory_lock(const struct state_directory *directory)
+{
     for (int tries = 0; flock(directory->file, LOCK_EX | LOCK_NB) < 0; tries++) {
         if (errno != EWOULDBLOCK)
             return fail_errno("locking the state directory %s", directory->path);
@@ -121,11 +126,17 @@ int directory_check_live(const struct state_directory *directory, const struct i
                      "instance %s keeps its journal in %s: give that as --state-dir, or move the "
                      "journal to %s first",
                      instance->name, recorded, directory->path);
-    int status = contents_read_header(&contents, directory->file, directory->path);
+    int status = same ? 0 : directory_check_writable(directory);
+    if (status < 0)
+        return status;
+    status = contents_read_header(&contents, directory->file, directory->path);
     bool ours = contents.header_is_whole ? is_journal_of(segment, &contents.header) : same;
     contents_free(&contents);
+    /* A disk that fails under a running instance must not keep its timers from firing. */
+    if (status == DUE_ENOSTATE || (same && status == DUE_ESYSTEM))
+        return 0;
     if (status < 0 || ours)
-        return status == DUE_ENOSTATE ? 0 : status;
+        return status;
     return failf(DUE_EINVAL,
                  "%s holds a journal that is not of the running instance %s: `duering destroy` the "
                  "instance to restore that journal, or give an empty --state-dir",

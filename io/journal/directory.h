@@ -12,6 +12,8 @@ struct state_directory {
 int directory_open(struct state_directory *directory, const char *path, bool create);
 void directory_close(struct state_directory *directory);
 
+int directory_check_writable(const struct state_directory *directory);
+
 /* For as long as it is open. DUE_EBUSY if another process has it. */
 int directory_lock(const struct state_directory *directory);
 

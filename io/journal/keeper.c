@@ -82,7 +82,8 @@ int keeper_load(struct keeper *keeper, const struct daemon_settings *settings,
     if (!settings->state_dir)
         return 0;
     int status = directory_open(directory, settings->state_dir, true);
-    if (status < 0 || (status = directory_lock(directory)) < 0)
+    if (status < 0 || (status = directory_check_writable(directory)) < 0 ||
+        (status = directory_lock(directory)) < 0)
         return status;
     if ((status = contents_read(contents, directory->file, directory->path)) == DUE_ENOSTATE)
         return 0;

@@ -91,9 +91,12 @@ int due_close_group(due_client *client, uint64_t group)
 int due_reopen_group(due_client *client, uint64_t group)
 {
     int status = check_group(client, group);
-    if (status == 0)
-        group_reopen(&client->holder.segment, group);
-    return status;
+    if (status < 0)
+        return status;
+    intend(client, TOUCHING_GROUP);
+    group_reopen(&client->holder.segment, group);
+    intend(client, NO_SLOT);
+    return 0;
 }
 
 int due_set_group_urgent(due_client *client, uint64_t group, int urgent)

@@ -103,6 +103,24 @@ Test(durability, changes_reach_the_disk_unasked)
         usleep(20000);
 }
 
+Test(durability, restored_timers_fire_from_before_this_boot_and_for_a_client_that_is_gone)
+{
+    due_event events[2];
+    due_spec series = {.at = -24 * HOUR, .every = HOUR, .count = 3, .flags = DUE_DURABLE};
+    due_spec dead_man = {.after = HOUR, .flags = DUE_DURABLE | DUE_FIRE_ON_EXIT};
+    attach();
+    cr_assert(due_arm(client, &series, NULL) == 0 && due_arm(client, &dead_man, NULL) == 0);
+    cr_assert_eq(due_sync(client, PATIENCE), 0);
+    cut_power();
+    due_close(client);
+    serve();
+    attach();
+    for (int i = 0; i < 2; i++)
+        cr_assert_eq(due_wait(client, &events[i], 1, PATIENCE), 1);
+    cr_assert(events[0].at == series.at && events[0].missed == 2);
+    cr_assert(events[1].reason == DUE_REASON_DIED && events[1].flags & DUE_EVENT_RESTORED);
+}
+
 Test(durability, a_torn_tail_is_reported)
 {
     armed("--to=a", "--after=1h", "--durable");

@@ -84,7 +84,9 @@ static uint64_t digest_timer(const struct segment *segment, struct timer *timer)
                         timer->order,
                         timer->key,
                         shape_with_piece(timer->shape, 0)};
-    uint64_t digest = digest_bytes(0, words, sizeof words);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        digest = mix(digest + words[i]);
     digest = digest_bytes(digest, &timer->series, sizeof timer->series);
     digest = digest_bytes(digest, &timer->limits, sizeof timer->limits);
     digest = digest_bytes(digest, calendar, timer->calendar_size);
