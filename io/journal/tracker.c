@@ -118,8 +118,7 @@ void tracker_inherit(struct tracker *tracker, const struct contents *contents)
 static bool is_kept(const struct segment *segment, const struct timer *timer)
 {
     return (timer->shape & (SHAPE_DURABLE | SHAPE_CANCEL_ON_EXIT)) == SHAPE_DURABLE &&
-           shape_channel(timer->shape) <= segment->geometry.channels &&
-           !timer_is_void(segment, timer);
+           shape_channel(timer->shape) <= segment->geometry.channels;
 }
 
 static bool is_as_tracked(const struct tracker *tracker, const struct timer *timer)
@@ -136,7 +135,8 @@ static bool encode(struct tracker *tracker, const struct timer *timer)
 static void look_at(struct tracker *tracker, uint32_t index, bool even_if_unchanged)
 {
     struct timer timer;
-    bool kept = timer_read(&tracker->segment, index, &timer) && is_kept(&tracker->segment, &timer);
+    bool kept = timer_read(&tracker->segment, index, &timer) &&
+                is_kept(&tracker->segment, &timer) && !timer_is_void(&tracker->segment, &timer);
     if (kept && !even_if_unchanged && is_as_tracked(tracker, &timer))
         return;
     if (kept && encode(tracker, &timer)) {

@@ -122,10 +122,10 @@ bool key_heir(const struct segment *segment, uint32_t channel, uint64_t key, str
             uint32_t entry = LOAD(*first_entry(&home, bits)), index = entry & INDEX_MASK;
             bool read = entry && index < segment->geometry.timers &&
                         timer_read_arriving(segment, index, timer);
-            if (read && timer->key == key && shape_channel(timer->shape) == channel &&
-                !timer_is_void(segment, timer))
+            bool has_key = read && timer->key == key && shape_channel(timer->shape) == channel;
+            if (has_key && !timer_is_void(segment, timer))
                 return true;
-            if (!read || LOAD(*first_entry(&home, bits)) != entry)
+            if (!read || has_key || LOAD(*first_entry(&home, bits)) != entry)
                 calm = 0;
         }
     }

@@ -137,8 +137,9 @@ bool timer_is_void(const struct segment *segment, const struct timer *timer)
         return false;
     struct group_status group = group_status(segment, timer->series.group);
     /* The daemon may have ended the timer, and forgotten its group, since the caller read it. */
+    uint64_t control = LOAD(segment->slots[timer->index].control);
     return group.closed || group.epoch > timer->series.group_epoch ||
-           !id_is_pending(make_id(timer->control, 0), LOAD(segment->slots[timer->index].control));
+           (control != timer->control && !id_is_pending(make_id(timer->control, 0), control));
 }
 
 bool timer_find(const struct segment *segment, uint64_t id, struct timer *timer)

@@ -96,8 +96,11 @@ static uint64_t digest_timer(const struct segment *segment, struct timer *timer)
 uint64_t durable_digest(const struct segment *segment)
 {
     struct timer timer;
-    uint64_t sum = digest_bytes(0, segment->channels + 1,
-                                segment_channel_count(segment) * sizeof *segment->channels);
+    uint64_t sum = 0;
+    for (uint32_t number = 1; number <= segment_channel_count(segment); number++) {
+        const struct channel *channel = &segment->channels[number];
+        sum = digest_bytes(sum + channel->read_by_application, channel->name, DUE_NAME_MAX);
+    }
     for (uint32_t index = 0; index < segment->geometry.timers; index++)
         if (timer_read(segment, index, &timer) && timer.shape & SHAPE_DURABLE &&
             !timer_is_void(segment, &timer))

@@ -96,7 +96,7 @@ static due_timer stop_in_mid_replace(void)
 {
     arm_durable(.key = 7, .tag = 1);
     commit_now();
-    due_timer id = arm(sender, .after = HOUR, .every = HOUR, .key = 7, .tag = 2,
+    due_timer id = arm(sender, .after = HOUR, .every = HOUR, .key = 7, .tag = 2, .group = 3,
                        .flags = DUE_DURABLE | DUE_REPLACE);
     uint64_t *control = &live.slots[id_index(id)].control;
     *control = control_become(*control, SLOT_KEYING, sender->holder.place | DETAIL_REPLACING);
