@@ -287,7 +287,8 @@ static int serve(struct daemon *daemon)
             keeper_adopt(keeper, daemon->settings->state_dir, &daemon->instance, &daemon->segment);
     if (status < 0 || (status = share(daemon)) < 0 ||
         (status = firing_start(&daemon->firing, &daemon->instance)) < 0 ||
-        (status = keeper_start(keeper, &daemon->instance, &daemon->segment, daemon->cpu)) < 0)
+        (status = keeper_start(keeper, &daemon->instance, &daemon->segment, daemon->cpu,
+                               daemon->firing.spins)) < 0)
         return status;
     wake_fifo = daemon->firing.control.wake;
     announce(daemon);

@@ -109,6 +109,8 @@ int keeper_restore(struct keeper *keeper, const struct segment *segment)
                    contents->torn.from);
     daemon_log("restored %" PRIu64 " durable timer%s from %s", contents->timers,
                contents->timers == 1 ? "" : "s", keeper->directory.path);
+    for (uint32_t number = 1; number <= contents->channel_count; number++)
+        segment->channels[number].declared_at = read_clock(CLOCK_MONOTONIC);
     segment->journal->parent_lineage = contents->header.lineage;
     return enlist(keeper, segment);
 }
@@ -177,22 +179,31 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* Off the firing thread's core if there is another, never real-time, and deaf to signals. */
-static int spawn(struct keeper *keeper, int firing_cpu)
+/*
+ * Off the firing thread's core, unless that leaves one CPU, which a reader may be spinning on. A
+ * firing thread that sleeps has the lead to absorb a delay, and a reader has nothing.
+ */
+static cpu_set_t choose_cpus(const cpu_set_t *allowed, int firing_cpu, bool firing_spins)
 {
     cpu_set_t core = cpus_of_core("", firing_cpu), firing = {0};
     CPU_SET(firing_cpu, &firing);
     CPU_SET(firing_cpu, &core);
-    cpu_set_t cpus = cpus_without(&keeper->cpus, &core);
-    if (!CPU_COUNT(&cpus))
-        cpus = cpus_without(&keeper->cpus, &firing);
+    cpu_set_t other_cores = cpus_without(allowed, &core), others = cpus_without(allowed, &firing);
+    if (CPU_COUNT(&other_cores) > 1)
+        return other_cores;
+    return CPU_COUNT(&others) > (firing_spins ? 0 : 1) ? others : *allowed;
+}
+
+/* Never real-time, and deaf to signals. */
+static int spawn(struct keeper *keeper, cpu_set_t cpus)
+{
     pthread_attr_t attributes;
     sigset_t all;
     sigfillset(&all);
     pthread_attr_init(&attributes);
     pthread_attr_setsigmask_np(&attributes, &all);
     pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
-    pthread_attr_setaffinity_np(&attributes, sizeof cpus, CPU_COUNT(&cpus) ? &cpus : &keeper->cpus);
+    pthread_attr_setaffinity_np(&attributes, sizeof cpus, &cpus);
     errno = pthread_create(&keeper->thread, &attributes, run, keeper);
     int status = errno ? fail_errno("starting the journal's thread") : 0;
     pthread_attr_destroy(&attributes);
@@ -200,12 +211,13 @@ static int spawn(struct keeper *keeper, int firing_cpu)
 }
 
 int keeper_start(struct keeper *keeper, const struct instance *instance,
-                 const struct segment *segment, int firing_cpu)
+                 const struct segment *segment, int firing_cpu, bool firing_spins)
 {
     if (!has_directory(keeper))
         return 0;
     int status = journal_open(&keeper->journal, segment, &keeper->disk.disk, instance->path);
-    if (status < 0 || (status = spawn(keeper, firing_cpu)) < 0)
+    if (status < 0 ||
+        (status = spawn(keeper, choose_cpus(&keeper->cpus, firing_cpu, firing_spins))) < 0)
         return status;
     pthread_setname_np(keeper->thread, "duering-journal");
     keeper->runs = true;

@@ -38,7 +38,7 @@ int keeper_load(struct keeper *keeper, const struct daemon_settings *settings,
 int keeper_restore(struct keeper *keeper, const struct segment *segment);
 
 int keeper_start(struct keeper *keeper, const struct instance *instance,
-                 const struct segment *segment, int firing_cpu);
+                 const struct segment *segment, int firing_cpu, bool firing_spins);
 
 /* While nothing can change, the thread commits once more and then sleeps. */
 void keeper_rest(struct keeper *keeper, bool resting);

@@ -266,6 +266,7 @@ Test(durability, a_full_disk_fails_syncs_and_nothing_else)
     cr_assert_eq(due_sync(client, PATIENCE), DUE_EIO);
     cr_assert(strstr(due_explain(DUE_EIO), strerror(EFBIG)));
     expect_exit(run_duering("arm", "--to=a", "--after=0", "--durable"), 1, "a reboot may undo it");
+    cr_assert(strstr(run_duering("stat")->out, strerror(EFBIG)));
     cr_assert_eq(due_arm(client, &(due_spec){.after = MILLISECOND}, NULL), 0);
     cr_assert_eq(due_wait(client, &(due_event){0}, 1, PATIENCE), 1);
     limit_files_to(RLIM_INFINITY);
