@@ -34,7 +34,8 @@ HOT_INLINE void announce(due_client *client, struct hint hint, uint64_t control,
             return;
     }
     marks_set(&segment->soon, index);
-    if (near && (!own || client->host))
+    /* Read again: a tick may have passed since, and collected just before our mark. */
+    if ((!own || client->host) && hint.at <= LOAD(segment->pulse->near_until))
         summon_daemon(client, hint.at);
 }
 
