@@ -20,11 +20,11 @@ test: test-stepped
 soak: soak-stepped
 
 test-stepped: $(STEPPED)
-	$Q$(TEST_ENV) $< scripts 3 61
-	$Q$(TEST_ENV) $< chance 1 500
-	$Q$(TEST_ENV) $< scribble 1 200
+	$Q$(TEST_ENV) $< scripts 1 7
+	$Q$(TEST_ENV) $< chance 1 3000
+	$Q$(TEST_ENV) $< scribble 1 1000
 
 soak-stepped: $(STEPPED)
 	$Q$(TEST_ENV) $< scripts 1 1
-	$Q$(TEST_ENV) $< chance $(SOAK_SEED) 50000
-	$Q$(TEST_ENV) $< scribble $(SOAK_SEED) 20000
+	$Q$(TEST_ENV) $< chance $(SOAK_SEED) 300000
+	$Q$(TEST_ENV) $< scribble $(SOAK_SEED) 100000

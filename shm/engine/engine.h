@@ -88,8 +88,8 @@ bool engine_is_recovering(const struct engine *engine);
 /* Returns 1 if the channel is new, or 0. */
 int engine_declare_channel(struct engine *engine, const char *name, uint32_t *channel);
 
-/* `channel` is NULL for a client that only arms. Returns its place, or an error. */
-int engine_admit(struct engine *engine, const char *channel, bool guest, int32_t pid);
+/* `name` is the channel, or NULL to arm only. Returns its place, or an error. */
+int engine_admit(struct engine *engine, const char *name, bool guest, int32_t pid);
 
 /* True once the place's overdue events are on their way, and its client may begin. */
 bool engine_is_ready(const struct engine *engine, uint32_t place);

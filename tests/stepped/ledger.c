@@ -95,7 +95,8 @@ bool ledger_begin(struct party *actor, struct call *call)
     if (!names_a_timer(call))
         return true;
     struct record *record = &records[call->timer];
-    if (call->timer >= record_count || record->deadline_count == MOST_DEADLINES ||
+    if (call->timer >= record_count ||
+        (call->kind == CALL_REARM && record->deadline_count == MOST_DEADLINES) ||
         (call->kind != CALL_ARM && !(call->kind == CALL_ACK ? record->id : record->armed)))
         return false;
     if (call->kind == CALL_ARM || call->kind == CALL_REARM)
@@ -144,7 +145,7 @@ static void end_arm(const struct call *call, struct record *record, int status, 
     for (const struct record *other = records; other < records + record_count; other++)
         CHECK(record, other == record || other->id != id, "has an id that was used before");
     record->id = id;
-    record->dawdled = world.host.now - call->began_ns > TICK_NS;
+    record->dawdled = world.host.now - call->began_ns > 100 * MILLISECOND;
     record->armed = record->deadlines[0].set = world.moment;
 }
 
