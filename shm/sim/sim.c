@@ -135,7 +135,10 @@ static int advance(due_sim *sim, int64_t until, const due_client *waiter)
             turn.reader->reported = turn.next.hint;
             return 1;
         }
-        due_dispatch(turn.reader->client, turn.reader->handler, turn.reader->context, 1);
+        int status =
+            due_dispatch(turn.reader->client, turn.reader->handler, turn.reader->context, 1);
+        if (status < 0)
+            return status;
     }
 }
 
