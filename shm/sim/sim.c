@@ -86,7 +86,7 @@ static struct turn next_turn(due_sim *sim, const due_client *waiter)
         run_engine(sim);
     for (struct sim_reader *each = sim->readers; each < sim->readers + sim->reader_count; each++) {
         bool polls = !each->handler || each->client == waiter;
-        if ((polls && waiter && each->client != waiter) ||
+        if ((each->client != waiter && (polls ? waiter != NULL : each->client->in_sim_handler)) ||
             (each->client->reader.look_at > later(turn.next.hint.at, sim->host.now) &&
              !doorbell_has_rung(&each->client->reader) &&
              !reader_is_starved(&each->client->reader, NEVER - 1)))
@@ -117,6 +117,15 @@ static bool skip_ahead(due_sim *sim, int64_t until, int64_t next_staged)
     return true;
 }
 
+/* By value: the readers move when a client leaves. */
+static int run_handler(struct sim_reader reader)
+{
+    reader.client->in_sim_handler = true;
+    int status = due_dispatch(reader.client, reader.handler, reader.context, 1);
+    reader.client->in_sim_handler = false;
+    return status;
+}
+
 /* Returns 1 if it stopped for an event that somebody has to poll. */
 static int advance(due_sim *sim, int64_t until, const due_client *waiter)
 {
@@ -129,14 +138,13 @@ static int advance(due_sim *sim, int64_t until, const due_client *waiter)
             continue;
         }
         sim->host.now = later(sim->host.now, stop);
-        if (turn.next.hint.at > sim->host.now)
+        if (turn.next.hint.at > until) /* a handler that waits may take the clock past it */
             return 0;
         if (!turn.reader->handler || turn.reader->client == waiter) {
             turn.reader->reported = turn.next.hint;
             return 1;
         }
-        int status =
-            due_dispatch(turn.reader->client, turn.reader->handler, turn.reader->context, 1);
+        int status = run_handler(*turn.reader);
         if (status < 0)
             return status;
     }

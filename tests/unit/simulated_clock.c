@@ -16,3 +16,24 @@ Test(simulated_clock, closing_it_in_a_handler_ends_the_advance)
     expect_code(due_sim_set_handler(desk, close_simulation, NULL), 0);
     expect_code(due_sim_advance(simulation, SECOND), DUE_EDESTROYED);
 }
+
+static void wait_for_a_reply(due_client *client, const due_event *event, void *replies)
+{
+    static bool running;
+    (void)client, (void)event;
+    cr_assert_not(running);
+    running = true;
+    expect_code(due_wait(replies, &(due_event){0}, 1, 10 * MILLISECOND), 0);
+    running = false;
+}
+
+Test(simulated_clock, a_handler_that_waits_is_not_entered_again)
+{
+    due_client *replies;
+    expect_code(due_sim_attach(simulation, "replies", &replies), 0);
+    arm(desk, .every = MILLISECOND);
+    expect_code(due_sim_set_handler(desk, wait_for_a_reply, replies), 0);
+    expect_code(due_sim_advance(simulation, 5 * MILLISECOND), 0);
+    expect_code(due_now(desk), 21 * MILLISECOND); /* the events of 1 ms and 2 ms, 10 ms each */
+    due_close(replies);
+}
