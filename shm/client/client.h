@@ -42,6 +42,7 @@ struct due_client {
     char *info_bytes; /* for the payloads of due_lookup and due_list */
     struct due_client *next_in_process;
     size_t memory_size;
+    bool polled_since_sim_stop;
     bool in_sim_handler; /* like a thread that is busy, it gets no further event meanwhile */
 };
 

@@ -88,6 +88,7 @@ static int take_simulated(due_client *client, due_event *out, int max)
     struct reader *reader = &client->reader;
     struct client_host *host = client->host;
     int count = 0;
+    client->polled_since_sim_stop = true;
     host->catch_up(client, CATCH_UP_IF_WANTED);
     do
         count += take_due(client, host->now, out + count, max - count);

@@ -350,7 +350,8 @@ int due_sim_set_handler(due_client *client, due_handler *handler, void *context)
 
 /*
  * Moves the clock to `until`, stopping at each deadline to run handlers. Returns 0 there, or 1
- * earlier, at each instant when an event falls due for a client without a handler.
+ * earlier, when an event falls due for a client without a handler. Poll it then: the clock does not
+ * stop for the events behind one that is left waiting.
  */
 int due_sim_advance(due_sim *sim, int64_t until);
 

@@ -92,7 +92,8 @@ static struct turn next_turn(due_sim *sim, const due_client *waiter)
              !reader_is_starved(&each->client->reader, NEVER - 1)))
             continue;
         struct upcoming next = upcoming_for(sim, each->client, polls);
-        if (polls && !waiter && memcmp(&next.hint, &each->reported, sizeof next.hint) == 0)
+        if (polls && !waiter && !each->client->polled_since_sim_stop &&
+            memcmp(&next.hint, &each->reported, sizeof next.hint) == 0)
             continue;
         if (comes_before(&next, &turn.next, sim->host.now))
             turn = (struct turn){each, next};
@@ -142,6 +143,7 @@ static int advance(due_sim *sim, int64_t until, const due_client *waiter)
             return 0;
         if (!turn.reader->handler || turn.reader->client == waiter) {
             turn.reader->reported = turn.next.hint;
+            turn.reader->client->polled_since_sim_stop = false;
             return 1;
         }
         int status = run_handler(*turn.reader);

@@ -37,3 +37,13 @@ Test(simulated_clock, a_handler_that_waits_is_not_entered_again)
     expect_code(due_now(desk), 21 * MILLISECOND); /* the events of 1 ms and 2 ms, 10 ms each */
     due_close(replies);
 }
+
+Test(simulated_clock, it_stops_again_for_an_event_that_was_put_back)
+{
+    arm(desk, .after = MILLISECOND, .flags = DUE_ACK);
+    expect_code(due_sim_advance(simulation, SECOND), 1);
+    due_event event = take_event();
+    expect_code(due_rearm(desk, event.timer, event.at), 0);
+    expect_code(due_sim_advance(simulation, SECOND), 1);
+    expect_code(due_now(desk), MILLISECOND);
+}
