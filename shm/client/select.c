@@ -66,6 +66,9 @@ static int cancel_group(due_client *client, uint64_t group, bool close)
         return status;
     intend(client, TOUCHING_GROUP);
     bool recorded = group_cancel(&client->holder.segment, group, close);
+    /* A simulation sweeps old records away far less often than a daemon. */
+    if (!recorded && client->host && client->host->catch_up(client, CATCH_UP_AND_SWEEP))
+        recorded = group_cancel(&client->holder.segment, group, close);
     intend(client, NO_SLOT);
     if (recorded)
         return 0;

@@ -47,3 +47,12 @@ Test(simulated_clock, it_stops_again_for_an_event_that_was_put_back)
     expect_code(due_sim_advance(simulation, SECOND), 1);
     expect_code(due_now(desk), MILLISECOND);
 }
+
+Test(simulated_clock, cancelled_groups_leave_room_for_a_kill_switch)
+{
+    for (uint64_t group = 1; group <= 10 * SIMULATED_TIMERS; group++) {
+        expect_code(due_close_group(desk, group), 0);
+        expect_code(due_reopen_group(desk, group), 0);
+        advance_to(due_now(desk) + MILLISECOND);
+    }
+}
