@@ -113,6 +113,8 @@ int due_channel_name(due_client *client, due_channel channel, char out[DUE_NAME_
     int status = client_check(client, CAN_LOOK);
     if (status < 0 || (status = client_resolve_channel(client, &channel)) < 0)
         return status;
+    if (!out)
+        return fail(DUE_EINVAL, "`out` is NULL");
     segment_channel_name(&client->holder.segment, channel, out);
     return 0;
 }
