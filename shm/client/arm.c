@@ -120,8 +120,10 @@ HOT_INLINE void write_inline_payload(struct slot *slot, const void *payload, uin
 /* The hot path. Whatever it cannot do it leaves, untouched, to arm_any. `*now` is 0 until read. */
 HOT_INLINE int arm(due_client *client, const due_spec *spec, int64_t *now, due_timer *out)
 {
-    if (UNLIKELY(!client_can(client, CAN_ARM) || !spec || !is_plain(spec)))
+    if (UNLIKELY(!client_can(client, CAN_ARM) || !spec || !is_plain(spec))) {
+        *now = 0; /* arm_any reads the clock anew, and the rest of a batch must not overtake it */
         return arm_any(client, spec, out);
+    }
     uint32_t channel = spec->to ? spec->to : client->channel;
     int64_t at = spec->at;
     if (!at)
@@ -129,8 +131,10 @@ HOT_INLINE int arm(due_client *client, const due_spec *spec, int64_t *now, due_t
     int index;
     if (UNLIKELY(__builtin_add_overflow(at, spec->after, &at) ||
                  is_far_from_monotonic(client, at) || channel - 1 >= client->channels_seen ||
-                 (index = table_take(&client->holder)) < 0))
+                 (index = table_take(&client->holder)) < 0)) {
+        *now = 0;
         return arm_any(client, spec, out);
+    }
 
     struct slot *slot = &client->holder.segment.slots[index];
     uint64_t control = next_control(slot, SLOT_ARMED, 0), order = client->order + ORDER_STEP;

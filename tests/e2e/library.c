@@ -8,3 +8,16 @@ Test(library, a_channels_name_needs_somewhere_to_go)
     start_daemon();
     expect_code(due_channel_name(open_client("desk"), 0, NULL), DUE_EINVAL);
 }
+
+Test(library, a_batch_with_one_delay_keeps_its_order_whatever_its_timers_are)
+{
+    start_daemon();
+    due_client *desk = open_client("desk");
+    due_spec batch[] = {{.after = SECOND}, {.after = SECOND, .key = 1}, {.after = SECOND}};
+    due_timer timers[3];
+    due_info second, third;
+    expect_code(due_arm_batch(desk, batch, 3, timers), 3);
+    expect_code(due_lookup(desk, timers[1], &second), 0);
+    expect_code(due_lookup(desk, timers[2], &third), 0);
+    cr_assert_leq(second.spec.at, third.spec.at);
+}
