@@ -152,7 +152,8 @@ static int attach(due_client *client, const char *channel, const due_options *op
     if (channel && (status = segment_touch(segment->rings + place * rings, rings)) < 0)
         return status;
     client_join(client, place, reply.channel);
-    client->sleeper.spin_ns = options->spin_ns ? options->spin_ns : DEFAULT_SPIN_NS;
+    client->sleeper.spin_ns =
+        options->spin_ns ? earlier(options->spin_ns, NEVER / 2) : DEFAULT_SPIN_NS;
     if (options->flags & DUE_OPEN_NO_SPIN)
         client->sleeper.spin_ns = 0;
     return channel ? sleeper_open(&client->sleeper) : 0;

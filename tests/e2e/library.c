@@ -21,3 +21,13 @@ Test(library, a_batch_with_one_delay_keeps_its_order_whatever_its_timers_are)
     expect_code(due_lookup(desk, timers[2], &third), 0);
     cr_assert_leq(second.spec.at, third.spec.at);
 }
+
+Test(library, a_reader_may_spin_without_limit)
+{
+    start_daemon();
+    due_client *desk;
+    expect_code(due_open(NULL, "desk", &(due_options){.spin_ns = DUE_NEVER}, &desk), 0);
+    arm_live(desk, (due_spec){.after = MILLISECOND, .tag = 7});
+    cr_assert_eq(await_event(desk).tag, 7);
+    due_close(desk);
+}
