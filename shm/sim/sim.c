@@ -50,6 +50,7 @@ static bool catch_up(due_client *client, enum catch_up how)
 struct turn {
     struct sim_reader *reader;
     struct upcoming next;
+    bool contested; /* another reader may have an event at the same instant */
 };
 
 static bool comes_before(const struct upcoming *a, const struct upcoming *b, int64_t now)
@@ -59,12 +60,12 @@ static bool comes_before(const struct upcoming *a, const struct upcoming *b, int
     return hint_before(&a->hint, &b->hint);
 }
 
-static struct upcoming upcoming_for(due_sim *sim, due_client *client, bool polls)
+static struct upcoming upcoming_for(due_sim *sim, due_client *client, bool checked)
 {
     for (;;) {
         /* A needless stop for a handler's sake goes unseen. */
         struct upcoming next =
-            polls ? reader_upcoming(client, sim->host.now) : reader_glance(client, sim->host.now);
+            checked ? reader_upcoming(client, sim->host.now) : reader_glance(client, sim->host.now);
         const struct lane *lanes = client->reader.lanes;
         int64_t held_back =
             earlier(lanes[LANE_URGENT].held_back.at, lanes[LANE_NORMAL].held_back.at);
@@ -79,9 +80,9 @@ static struct upcoming upcoming_for(due_sim *sim, due_client *client, bool polls
 }
 
 /* The next event of a reader with a handler, or of `waiter`; without one, of any reader. */
-static struct turn next_turn(due_sim *sim, const due_client *waiter)
+static struct turn next_turn(due_sim *sim, const due_client *waiter, bool checked)
 {
-    struct turn turn = {NULL, {NO_HINT, LANE_NORMAL}};
+    struct turn turn = {NULL, {NO_HINT, LANE_NORMAL}, false};
     if (LOAD(sim->segment.summons->wanted))
         run_engine(sim);
     for (struct sim_reader *each = sim->readers; each < sim->readers + sim->reader_count; each++) {
@@ -91,12 +92,15 @@ static struct turn next_turn(due_sim *sim, const due_client *waiter)
              !doorbell_has_rung(&each->client->reader) &&
              !reader_is_starved(&each->client->reader, NEVER - 1)))
             continue;
-        struct upcoming next = upcoming_for(sim, each->client, polls);
+        struct upcoming next = upcoming_for(sim, each->client, polls || checked);
         if (polls && !waiter && !each->client->polled_since_sim_stop &&
             memcmp(&next.hint, &each->reported, sizeof next.hint) == 0)
             continue;
+        bool ties = turn.reader &&
+                    later(next.hint.at, sim->host.now) == later(turn.next.hint.at, sim->host.now);
         if (comes_before(&next, &turn.next, sim->host.now))
-            turn = (struct turn){each, next};
+            turn = (struct turn){each, next, ties};
+        turn.contested |= ties;
     }
     return turn;
 }
@@ -131,7 +135,9 @@ static int run_handler(struct sim_reader reader)
 static int advance(due_sim *sim, int64_t until, const due_client *waiter)
 {
     for (;;) {
-        struct turn turn = next_turn(sim, waiter);
+        struct turn turn = next_turn(sim, waiter, false);
+        if (turn.contested) /* a cancelled timer must not win the turn for the one behind it */
+            turn = next_turn(sim, waiter, true);
         int64_t stop = earlier(turn.next.hint.at, until);
         if (stop > LOAD(sim->segment.pulse->near_until) || stop == NEVER) {
             if (!skip_ahead(sim, until, turn.next.hint.at) || sim->host.now > NEVER - 2 * LEAD_NS)
