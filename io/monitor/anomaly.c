@@ -72,10 +72,10 @@ static void explain_channel(struct finding *finding, const struct channel_snapsh
             NUMBER(channel->usual_arm_rate));
         break;
     default:
-        say(finding, "%s; %s overdue, the oldest by %s",
+        say(finding, "%s; %s overdue by up to %s",
             finding->kind == NO_READER        ? "no reader"
-            : finding->kind == READER_STALLED ? "the reader is not polling"
-                                              : "the reader is behind",
+            : finding->kind == READER_STALLED ? "reader not polling"
+                                              : "reader behind",
             NUMBER(census->overdue), DURATION(census->oldest_overdue_ns));
     }
 }

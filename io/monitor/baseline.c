@@ -9,6 +9,7 @@
 #define MEMORY_NS (300 * SECOND) /* of a baseline */
 #define LONGEST_WINDOW_NS (60 * SECOND)
 #define WARM_UP_NS (10 * SECOND)
+#define LONGEST_BURST_NS (30 * SECOND)
 #define WHOLE 1e9
 
 enum { LEAST_WINDOW = 10, LEAST_LEARNED = 100 }; /* deliveries */
@@ -146,9 +147,26 @@ static void learn_rate(struct rate_baseline *baseline, double count, double seco
     baseline->seconds = fmin(baseline->seconds + seconds, (double)MEMORY_NS / SECOND);
 }
 
+/* An alarm that passes by itself was a burst. It counts in full, so that a habit is soon learned.
+ */
+static void learn_bursts(struct rate_baseline *baseline, double count, double seconds)
+{
+    if (!is_warm(baseline))
+        return;
+    if (baseline->alarm.candidate != USUAL) {
+        baseline->swing += pow(log1p(count / seconds) - baseline->mean, 2) * seconds;
+        baseline->swing_seconds += seconds;
+        return;
+    }
+    if (baseline->alarm.raised && baseline->swing_seconds * SECOND < LONGEST_BURST_NS)
+        baseline->variance += baseline->swing * SECOND / MEMORY_NS;
+    baseline->swing = baseline->swing_seconds = 0;
+}
+
 void rate_sample(struct rate_baseline *baseline, int64_t count, int64_t span_ns)
 {
     double seconds = (double)span_ns / SECOND;
     alarm_vote(&baseline->alarm, judge_rate(baseline, (double)count, seconds));
+    learn_bursts(baseline, (double)count, seconds);
     learn_rate(baseline, (double)count, seconds);
 }

@@ -28,9 +28,10 @@ void lateness_sample(struct lateness_baseline *baseline, const int64_t histogram
                      int64_t now);
 
 struct rate_baseline {
-    double mean, variance;   /* of the rate's logarithm */
-    double seconds;          /* learned from */
-    double lifetime_average; /* stands in at first; negative if unknown */
+    double mean, variance;       /* of the rate's logarithm */
+    double seconds;              /* learned from */
+    double swing, swing_seconds; /* squared deviations times seconds, while outside the tolerance */
+    double lifetime_average;     /* stands in at first; negative if unknown */
     struct alarm alarm;
 };
 

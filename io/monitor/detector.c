@@ -200,6 +200,8 @@ bool detector_wants_walk(const struct detector *detector)
 
 void detector_close(struct detector *detector)
 {
+    struct detector_limits limits = detector->limits;
     free(detector->channels);
-    *detector = (struct detector){.limits = detector->limits};
+    memset(detector, 0, sizeof *detector);
+    detector->limits = limits;
 }

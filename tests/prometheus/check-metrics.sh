@@ -26,10 +26,10 @@ done
 "$duering" metrics >"$DUERING_DIR/up"
 promtool check metrics <"$DUERING_DIR/up"
 
-for metric in $(grep -o 'duering_[a-z_]*' "$rules" | sort -u); do
+grep -o 'duering_[a-z_]*' "$rules" | while read -r metric; do
     grep -q "^$metric{" "$DUERING_DIR/up" || { echo "no such metric: $metric" >&2; exit 1; }
 done
-for kind in $(sed -n 's/.*kind=~\?"\([^"]*\)".*/\1/p' "$rules" | tr '|' ' '); do
+sed -n 's/.*kind=~\?"\([^"]*\)".*/\1/p' "$rules" | tr '|' '\n' | while read -r kind; do
     grep -q "kind=\"$kind\"" "$DUERING_DIR/up" || { echo "no such anomaly: $kind" >&2; exit 1; }
 done
 echo "promtool accepts $(grep -vc '^#' "$DUERING_DIR/up") samples"
