@@ -30,6 +30,7 @@ struct daemon {
     struct instance instance;
     struct segment segment;
     struct firing firing;
+    struct recorder recorder;
     int lock, cpu;
 };
 
@@ -61,9 +62,7 @@ int daemon_check(const struct daemon_settings *settings)
         return fail(DUE_EINVAL, "--lead must be from 0 to 1s");
     if (settings->group && !getgrnam(settings->group))
         return fail(DUE_EINVAL, "--group names no group of this host");
-    if (settings->record_dir)
-        return fail(DUE_EINVAL, "this build has no recording");
-    return 0;
+    return recorder_check(settings);
 }
 
 static void on_signal(int number)
@@ -275,9 +274,10 @@ static int serve(struct daemon *daemon)
 {
     struct keeper *keeper = &daemon->firing.keeper;
     keeper_init(keeper);
-    int status = pin(daemon);
-    if (status < 0 || (status = open_pacing(daemon)) < 0 || (status = take_lock(daemon)) < 0 ||
-        stopping)
+    struct recorder *recorder = daemon->firing.control.watch.recorder = &daemon->recorder;
+    int status = recorder_init(recorder, daemon->settings);
+    if (status < 0 || (status = pin(daemon)) < 0 || (status = open_pacing(daemon)) < 0 ||
+        (status = take_lock(daemon)) < 0 || stopping)
         return status;
     daemon->firing.took_over_at = read_clock(CLOCK_MONOTONIC);
     if ((status = adopt(daemon)) == DUE_ENODAEMON)
@@ -286,7 +286,9 @@ static int serve(struct daemon *daemon)
         status =
             keeper_adopt(keeper, daemon->settings->state_dir, &daemon->instance, &daemon->segment);
     if (status < 0 || (status = share(daemon)) < 0 ||
+        (status = recorder_open(recorder, &daemon->instance, &daemon->segment)) < 0 ||
         (status = firing_start(&daemon->firing, &daemon->instance)) < 0 ||
+        (status = recorder_start(recorder, daemon->cpu)) < 0 ||
         (status = keeper_start(keeper, &daemon->instance, &daemon->segment, daemon->cpu,
                                daemon->firing.spins)) < 0)
         return status;
@@ -310,6 +312,7 @@ int daemon_run(const struct daemon_settings *settings)
     prepare_process();
     status = serve(&daemon);
     keeper_close(&daemon.firing.keeper);
+    recorder_close(&daemon.recorder);
     control_close(&daemon.firing.control);
     close(daemon.lock); /* before the slow unmapping, for a standby's sake */
     pacer_close(&daemon.firing.pacer);

@@ -29,7 +29,9 @@ static void forget(struct watch *watch, uint32_t place)
 static void see_off(struct watch *watch, uint32_t place)
 {
     forget(watch, place);
+    recorder_begin_departure(watch->recorder);
     engine_depart(watch->engine, place);
+    recorder_end_departure(watch->recorder, place);
 }
 
 /* False if the client is gone. A pid of 0 is in a namespace that we cannot see into. */
@@ -80,6 +82,7 @@ int watch_client(struct watch *watch, uint32_t place, pid_t pid)
     /* A new FIFO, since a child of the place's last client may still hold the old one. */
     int directory = watch->instance->directory, end = -1;
     struct bell_name name = bell_name(place);
+    recorder_note_attach(watch->recorder, place);
     unlinkat(directory, name.text, 0);
     if (mkfifoat(directory, name.text, 0600) == 0)
         end = openat(directory, name.text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "io/record/recorder.h"
 #include "shm/engine/engine.h"
 #include "shm/segment/instance.h"
 
@@ -13,6 +14,7 @@ enum source { SOURCE_LISTENER, SOURCE_WAKE, SOURCE_CONNECTION, SOURCE_CLIENT };
 struct watch {
     struct engine *engine;
     const struct instance *instance;
+    struct recorder *recorder;
     int epoll;
     struct {
         int bell, process; /* negative if none */

@@ -9,6 +9,7 @@
 
 #define INSTANCE(field) #field, offsetof(struct snapshot, field)
 #define JOURNAL(field) "journal_" #field, offsetof(struct snapshot, journal.field)
+#define RECORDING(field) "recording_" #field, offsetof(struct snapshot, recording.field)
 #define CHANNEL(field) #field, offsetof(struct channel_snapshot, field)
 #define ACTIVITY(field) #field, offsetof(struct activity, field)
 #define CENSUS(field) #field, offsetof(struct activity, census.field)
@@ -70,6 +71,18 @@ const struct figure instance_figures[] = {
     {JOURNAL(failing), UNIT_YES_NO, GAUGE, NULL, NULL,
      "1 while the journal cannot be written, and due_sync fails."},
     {JOURNAL(error), UNIT_TEXT, NO_METRIC},
+    {RECORDING(records), UNIT_NUMBER, COUNTER, "recording", "records",
+     "Records that this daemon has written."},
+    {RECORDING(bytes), UNIT_BYTES, GAUGE, "recording", "size", "Size of the recording's files."},
+    {RECORDING(gaps), UNIT_NUMBER, COUNTER, "recording", "gaps",
+     "Gaps that this daemon has marked in the recording."},
+    {RECORDING(lost), UNIT_NUMBER, COUNTER, "recording", "lost",
+     "Records that a full ring or a failed write has lost."},
+    {RECORDING(unrecorded_clients), UNIT_NUMBER, GAUGE, "recording", "unrecorded clients",
+     "Clients that attached before the recording began."},
+    {RECORDING(failing), UNIT_YES_NO, GAUGE, NULL, NULL,
+     "1 while the recording cannot be written."},
+    {RECORDING(error), UNIT_TEXT, NO_METRIC, "recording", "error"},
     {0},
 };
 

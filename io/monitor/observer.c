@@ -7,6 +7,7 @@
 #include "io/cli/allocate.h"
 #include "io/monitor/census.h"
 #include "io/monitor/quantile.h"
+#include "io/record/recorder.h"
 #include "shm/segment/clock.h"
 
 /* Walking the table takes at most one part in this many of the observer's time. */
@@ -105,6 +106,22 @@ static void read_daemon(const struct segment *segment, struct snapshot *s)
     s->rebuilds = as_count(LOAD(status->rebuilds));
     s->starts = as_count(LOAD(status->starts));
     s->client_deaths = as_count(LOAD(status->deaths));
+}
+
+static void read_recording(const struct recording_status *status, struct recording_snapshot *out)
+{
+    int error = LOAD(status->error);
+    *out = (struct recording_snapshot){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    if (!LOAD(status->on))
+        return;
+    out->failing = error != 0;
+    out->records = as_count(LOAD(status->records));
+    out->bytes = as_count(LOAD(status->bytes));
+    out->gaps = as_count(LOAD(status->gaps));
+    out->lost = as_count(LOAD(status->lost));
+    out->unrecorded_clients = LOAD(status->unrecorded_clients);
+    if (error)
+        snprintf(out->error, sizeof out->error, "%s", recording_error_text(error));
 }
 
 static void read_journal(const struct journal_status *status, struct snapshot *s)
@@ -246,6 +263,7 @@ int observer_look(struct observer *observer)
     read_seats(segment, s);
     read_daemon(segment, s);
     read_journal(segment->journal, s);
+    read_recording(segment->recording, &s->recording);
     read_channels(segment, s);
     walk_when_due(observer);
     return 0;

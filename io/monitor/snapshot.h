@@ -56,6 +56,12 @@ struct journal_snapshot {
     char directory[sizeof((struct journal_status *)0)->directory]; /* escaped for a terminal */
 };
 
+/* UNKNOWN and empty unless the instance records. */
+struct recording_snapshot {
+    int64_t failing, records, bytes, gaps, lost, unrecorded_clients;
+    char error[80];
+};
+
 struct snapshot {
     char name[DUE_NAME_MAX + 1];
     char pacing[sizeof((struct daemon_status *)0)->pacing + 1];
@@ -68,6 +74,7 @@ struct snapshot {
     int64_t clients, max_clients, client_deaths;
     int64_t slots, slots_used, segment_bytes, page_bytes, durable;
     struct journal_snapshot journal;
+    struct recording_snapshot recording;
 
     struct activity total;
     uint32_t channel_count;

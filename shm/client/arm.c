@@ -3,6 +3,7 @@
 
 #include "core/calendar.h"
 #include "shm/client/announce.h"
+#include "shm/client/record.h"
 #include "shm/client/spec.h"
 #include "shm/segment/keys.h"
 
@@ -55,6 +56,7 @@ static int publish(due_client *client, struct timer *timer, const due_spec *spec
     timer->order = client->order + ORDER_STEP;
     intend(client, timer->index);
     status = timer_write(holder, timer, calendar, spec->payload);
+    record_moment(client, NULL);
     if (status == 0 && timer->key)
         status = publish_keyed(client, timer, spec->flags & DUE_REPLACE, out);
     else if (status == 0)
@@ -72,6 +74,7 @@ static OUT_OF_LINE int arm_any(due_client *client, const due_spec *spec, due_tim
     due_timer unwanted;
     out = out ? out : &unwanted;
     *out = 0;
+    RECORDED_CALL(client);
     int status = client_check(client, CAN_ARM);
     if (status < 0 || (status = timer_from_spec(client, spec, &timer, calendar)) < 0)
         return status;
@@ -90,6 +93,7 @@ static OUT_OF_LINE int arm_any(due_client *client, const due_spec *spec, due_tim
     *out = make_id(timer.control, timer.index);
     finish_arm(client, (struct hint){timer_due(segment, &timer), timer.order, *out}, timer.control,
                timer.shape);
+    record_arm(client, &timer, calendar);
     /* The daemon's scan for a group that was cancelled meanwhile may have passed this slot. */
     if (spec->group && (FENCE(), timer_is_void(segment, &timer)))
         table_cancel(&client->holder, timer.index, timer.control, timer.shape);
@@ -120,7 +124,7 @@ HOT_INLINE void write_inline_payload(struct slot *slot, const void *payload, uin
 /* The hot path. Whatever it cannot do it leaves, untouched, to arm_any. `*now` is 0 until read. */
 HOT_INLINE int arm(due_client *client, const due_spec *spec, int64_t *now, due_timer *out)
 {
-    if (UNLIKELY(!client_can(client, CAN_ARM) || !spec || !is_plain(spec))) {
+    if (UNLIKELY(!client_can(client, CAN_ARM_PLAINLY) || !spec || !is_plain(spec))) {
         *now = 0; /* arm_any reads the clock anew, and the rest of a batch must not overtake it */
         return arm_any(client, spec, out);
     }

@@ -3,6 +3,7 @@
 
 #include "core/calendar.h"
 #include "shm/client/announce.h"
+#include "shm/client/record.h"
 #include "shm/client/spec.h"
 
 enum { PREFETCH_AHEAD = 16 };
@@ -16,9 +17,17 @@ int not_pending(void)
 static OUT_OF_LINE int cancel_unless_void(due_client *client, due_timer id)
 {
     struct timer timer;
-    while (timer_find(&client->holder.segment, id, &timer))
-        if (table_cancel(&client->holder, timer.index, timer.control, timer.shape))
+    int status = client_check(client, CAN_ARM);
+    if (status < 0)
+        return status;
+    RECORDED_CALL(client);
+    while (timer_find(&client->holder.segment, id, &timer)) {
+        record_moment(client, &timer);
+        if (table_cancel(&client->holder, timer.index, timer.control, timer.shape)) {
+            record_change(client, RECORD_CANCEL, &timer);
             return 0;
+        }
+    }
     return not_pending();
 }
 
@@ -43,7 +52,8 @@ HOT_INLINE int cancel(due_client *client, due_timer id)
 
 int due_cancel(due_client *client, due_timer timer)
 {
-    return LIKELY(client_can(client, CAN_ARM)) ? cancel(client, timer) : client_refusal(client);
+    return LIKELY(client_can(client, CAN_ARM_PLAINLY)) ? cancel(client, timer)
+                                                       : cancel_unless_void(client, timer);
 }
 
 /* The marks too: the slot will be armed again, or freed, in a moment. */
@@ -56,24 +66,33 @@ static inline void prefetch_timer(const struct segment *segment, due_timer id)
     }
 }
 
-int due_cancel_batch(due_client *client, const due_timer *timers, int count, int *results)
+HOT_INLINE int cancel_each(due_client *client, const due_timer *timers, int count, int *results,
+                           bool plainly)
 {
-    int cancelled = client_check(client, CAN_ARM);
-    if (cancelled < 0)
-        return cancelled;
-    if (count < 0 || (count && !timers))
-        return fail(DUE_EINVAL, "the batch is NULL, or its count is negative");
+    int cancelled = 0;
     for (int i = 0; i < count && i < PREFETCH_AHEAD; i++)
         prefetch_timer(&client->holder.segment, timers[i]);
     for (int i = 0; i < count; i++) {
         if (i < count - PREFETCH_AHEAD)
             prefetch_timer(&client->holder.segment, timers[i + PREFETCH_AHEAD]);
-        int status = cancel(client, timers[i]);
+        int status = plainly ? cancel(client, timers[i]) : cancel_unless_void(client, timers[i]);
         cancelled += status == 0;
         if (results)
             results[i] = status;
     }
     return cancelled;
+}
+
+int due_cancel_batch(due_client *client, const due_timer *timers, int count, int *results)
+{
+    int status = client_check(client, CAN_ARM);
+    if (status < 0)
+        return status;
+    if (count < 0 || (count && !timers))
+        return fail(DUE_EINVAL, "the batch is NULL, or its count is negative");
+    return LIKELY(*client_abilities(client) & CAN_ARM_PLAINLY)
+               ? cancel_each(client, timers, count, results, true)
+               : cancel_each(client, timers, count, results, false);
 }
 
 static int check_rearm(const due_client *client, const struct timer *timer, int64_t at)
@@ -93,23 +112,28 @@ static int check_rearm(const due_client *client, const struct timer *timer, int6
 static OUT_OF_LINE int rearm_any(due_client *client, due_timer id, int64_t at, int64_t after)
 {
     struct timer timer;
+    RECORDED_CALL(client);
     int status = client_check(client, CAN_ARM);
     while (status == 0) {
         if (!timer_find(&client->holder.segment, id, &timer))
             return not_pending();
+        record_moment(client, &timer);
         int64_t to = nanos_add(at ? at : client_now(client, shape_clock(timer.shape)), after);
         uint64_t armed = control_become(timer.control, SLOT_ARMED, control_detail(timer.control));
         if ((status = check_rearm(client, &timer, to)) == 0 &&
             timer_change(client, &timer, armed, to))
             break;
     }
+    if (status == 0)
+        record_change(client, RECORD_REARM, &timer);
     return status;
 }
 
 HOT_INLINE int rearm(due_client *client, due_timer id, int64_t at, int64_t after)
 {
     uint32_t index = id_index(id);
-    if (UNLIKELY(!client_can(client, CAN_ARM) || index >= client->holder.segment.geometry.timers))
+    if (UNLIKELY(!client_can(client, CAN_ARM_PLAINLY) ||
+                 index >= client->holder.segment.geometry.timers))
         return rearm_any(client, id, at, after);
     const struct segment *segment = &client->holder.segment;
     struct slot *slot = &segment->slots[index];
@@ -141,15 +165,21 @@ int due_rearm_after(due_client *client, due_timer timer, int64_t after)
 int due_set_urgent(due_client *client, due_timer id, int urgent)
 {
     struct timer timer;
+    RECORDED_CALL(client);
     int status = client_check(client, CAN_ARM);
     while (status == 0) {
         if (!timer_find(&client->holder.segment, id, &timer))
             return not_pending();
         uint64_t control =
             (timer.control & ~(uint64_t)DETAIL_URGENT) | (urgent ? DETAIL_URGENT : 0);
-        if (control == timer.control || timer_change(client, &timer, control, timer.at))
+        if (control == timer.control)
+            return 0;
+        record_moment(client, &timer);
+        if (timer_change(client, &timer, control, timer.at))
             break;
     }
+    if (status == 0)
+        record_change(client, RECORD_PRIORITY, &timer);
     return status;
 }
 
@@ -191,17 +221,21 @@ int due_ack(due_client *client, due_timer id)
 {
     _Alignas(8) char calendar[CALENDAR_MAX_SIZE + PIECE_BYTES];
     struct timer timer;
+    RECORDED_CALL(client);
     int status = client_check(client, CAN_ARM);
     while (status == 0) {
         if (!timer_find(&client->holder.segment, id, &timer))
             return not_pending();
         if (!control_deliveries(timer.control))
             return fail(DUE_ENOTPENDING, "the timer has no event that awaits an acknowledgement");
+        record_moment(client, &timer);
         /* It passes just the periods that the event told of. */
         int64_t delivered = timer.limits.held_since;
         if (timer_read_bytes(&client->holder.segment, &timer, calendar, NULL) &&
             timer_pass(client, &timer, timer_step(&timer, calendar, delivered), delivered))
             break;
     }
+    if (status == 0)
+        record_change(client, RECORD_ACK, &timer);
     return status;
 }

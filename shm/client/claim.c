@@ -3,6 +3,7 @@
 #include "core/calendar.h"
 #include "shm/client/announce.h"
 #include "shm/client/change.h"
+#include "shm/client/record.h"
 
 #define LONGEST_RETRY_NS (10 * MILLISECOND)
 
@@ -95,6 +96,7 @@ bool claim_any(due_client *client, struct hint hint, int lane, int64_t now, due_
     _Alignas(8) char calendar[CALENDAR_MAX_SIZE + PIECE_BYTES];
     struct reader *reader = &client->reader;
     struct timer timer;
+    RECORDED_CALL(client);
     while (read_hinted(client, &hint, lane, &timer)) {
         uint32_t clock = shape_clock(timer.shape);
         int64_t own_now = clock ? client_now(client, clock) : now, own_due = timer_own_due(&timer);
@@ -105,10 +107,12 @@ bool claim_any(due_client *client, struct hint hint, int lane, int64_t now, due_
             continue;
         struct recurrence_step step = timer_step(&timer, calendar, own_now);
         describe(reader, &timer, step, own_now, event);
+        record_moment(client, &timer);
         if (timer.shape & SHAPE_ACK ? hold(client, &timer, event->deliveries, own_now)
                                     : timer_pass(client, &timer, step, own_now)) {
             reader->event_bytes_used += payload_room(timer.payload_size);
             count_delivery(client, event, &hint, now, nanos_sub(now, nanos_sub(own_now, own_due)));
+            record_delivery(client, &timer, event, own_now);
             return true;
         }
     }

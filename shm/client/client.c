@@ -48,7 +48,7 @@ void client_join(due_client *client, uint32_t place, uint32_t channel)
     client->order = client->holder.born;
     client->channel = channel;
     client->channels_seen = segment_channel_count(&segment);
-    *client_abilities(client) |= CAN_ARM;
+    *client_abilities(client) |= CAN_ARM | CAN_ARM_PLAINLY;
     if (!channel)
         return;
     reader_join(client);

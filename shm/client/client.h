@@ -5,9 +5,11 @@
 #include "shm/segment/clock.h"
 #include "shm/segment/error.h"
 #include "shm/segment/instance.h"
+#include "shm/segment/record_writer.h"
 #include "shm/segment/timer.h"
 
 enum { CAN_LOOK = 1, CAN_ARM = 2, CAN_READ = 4, CAN_POLL_LIVE = 8 };
+enum { CAN_ARM_PLAINLY = 16, CAN_RECORD = 32 }; /* with CAN_ARM, one or the other */
 
 enum catch_up { CATCH_UP_IF_WANTED, CATCH_UP_NOW, CATCH_UP_AND_SWEEP };
 
@@ -27,6 +29,13 @@ struct sleeper {
     bool daemon_is_dead, death_is_reported;
 };
 
+struct client_recording {
+    struct record_writer writer;
+    uint64_t control; /* of the timer that is being changed, before the change */
+    int64_t at, due;
+    uint32_t cancel_cause;
+};
+
 struct due_client {
     struct client_host *host; /* NULL on the real clock */
     struct place *place;
@@ -44,6 +53,7 @@ struct due_client {
     size_t memory_size;
     bool polled_since_sim_stop;
     bool in_sim_handler; /* like a thread that is busy, it gets no further event meanwhile */
+    struct client_recording recording;
 };
 
 enum { INFO_BYTES = 4 * DUE_PAYLOAD_MAX };

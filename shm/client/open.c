@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "shm/client/client.h"
+#include "shm/client/record.h"
 #include "shm/client/sleep.h"
 
 #define PATIENCE_NS (10 * SECOND) /* with a daemon that is starting, scanning or stopped */
@@ -152,6 +153,8 @@ static int attach(due_client *client, const char *channel, const due_options *op
     if (channel && (status = segment_touch(segment->rings + place * rings, rings)) < 0)
         return status;
     client_join(client, place, reply.channel);
+    if ((status = record_join(client)) < 0)
+        return status;
     client->sleeper.spin_ns =
         options->spin_ns ? earlier(options->spin_ns, NEVER / 2) : DEFAULT_SPIN_NS;
     if (options->flags & DUE_OPEN_NO_SPIN)
@@ -231,6 +234,7 @@ void due_close(due_client *client)
     if (!client)
         return;
     struct client_host *host = client->host;
+    record_leave(client);
     if (*client_abilities(client) & CAN_ARM)
         client_leave(client);
     forget(client);

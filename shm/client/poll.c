@@ -52,7 +52,7 @@ struct upcoming reader_glance(due_client *client, int64_t now)
     return upcoming(client, now, false);
 }
 
-static int take_due(due_client *client, int64_t now, due_event *out, int max)
+HOT_INLINE int claim_due(due_client *client, int64_t now, due_event *out, int max, bool plainly)
 {
     struct reader *reader = &client->reader;
     int count = 0, stale = 0;
@@ -69,7 +69,8 @@ static int take_due(due_client *client, int64_t now, due_event *out, int max)
                 break;
             struct hint hint = *first;
             lane_drop(&client->holder.segment, lane, first);
-            bool claimed = claim(client, hint, which, now, &out[count]);
+            bool claimed = plainly ? claim(client, hint, which, now, &out[count])
+                                   : claim_any(client, hint, which, now, &out[count]);
             if (claimed ? ++count == max || !payload_fits(reader->event_bytes_used, EVENT_BYTES)
                         : ++stale == MOST_STALE_WHEN_DUE)
                 return count;
@@ -80,6 +81,18 @@ static int take_due(due_client *client, int64_t now, due_event *out, int max)
     if (!count)
         look_ahead(client, now, true);
     return count;
+}
+
+static int take_due(due_client *client, int64_t now, due_event *out, int max)
+{
+    return claim_due(client, now, out, max, true);
+}
+
+static int take_recorded(due_client *client, due_event *out, int max)
+{
+    int64_t now = read_clock(CLOCK_MONOTONIC);
+    bool idle = now < client->reader.look_at && !doorbell_has_rung(&client->reader);
+    return idle ? 0 : claim_due(client, now, out, max, false);
 }
 
 /* No daemon runs beside a simulation, and no event may be left for a later poll. */
@@ -105,7 +118,7 @@ static OUT_OF_LINE int take_otherwise(due_client *client, due_event *out, int ma
         return status;
     if (!out || max < 1)
         return fail(DUE_EINVAL, "`out` is NULL, or `max` is less than 1");
-    return take_simulated(client, out, max);
+    return client->host ? take_simulated(client, out, max) : take_recorded(client, out, max);
 }
 
 static OUT_OF_LINE int take_live(due_client *client, due_event *out, int max)

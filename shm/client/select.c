@@ -1,6 +1,7 @@
 /* The calls that pick timers by key or by group, and not by id. */
 #include "shm/client/announce.h"
 #include "shm/client/change.h"
+#include "shm/client/record.h"
 #include "shm/segment/groups.h"
 #include "shm/segment/keys.h"
 
@@ -34,9 +35,13 @@ int due_cancel_key(due_client *client, due_channel channel, uint64_t key)
     int status = check_key(client, CAN_ARM, &channel, key);
     if (status < 0)
         return status;
-    for (due_timer id; (id = key_contest(&client->holder, channel, key, NO_SLOT));)
-        if ((status = due_cancel(client, id)) != DUE_ENOTPENDING)
+    for (due_timer id; (id = key_contest(&client->holder, channel, key, NO_SLOT));) {
+        client->recording.cancel_cause = CANCEL_BY_KEY;
+        status = due_cancel(client, id);
+        client->recording.cancel_cause = CANCEL_BY_ID;
+        if (status != DUE_ENOTPENDING)
             return status;
+    }
     return no_such_key();
 }
 
@@ -59,18 +64,27 @@ static due_timer next_member(const struct segment *segment, uint64_t group, uint
     return 0;
 }
 
+static bool void_group(due_client *client, uint64_t group, bool close)
+{
+    RECORDED_CALL(client);
+    record_moment(client, NULL);
+    intend(client, TOUCHING_GROUP);
+    bool done = group_cancel(&client->holder.segment, group, close);
+    /* A simulation sweeps old records away far less often than a daemon. */
+    if (!done && client->host && client->host->catch_up(client, CATCH_UP_AND_SWEEP))
+        done = group_cancel(&client->holder.segment, group, close);
+    intend(client, NO_SLOT);
+    if (done)
+        record_group(client, group, close ? GROUP_BY_CLOSE : GROUP_BY_CANCEL);
+    return done;
+}
+
 static int cancel_group(due_client *client, uint64_t group, bool close)
 {
     int status = check_group(client, group);
     if (status < 0)
         return status;
-    intend(client, TOUCHING_GROUP);
-    bool recorded = group_cancel(&client->holder.segment, group, close);
-    /* A simulation sweeps old records away far less often than a daemon. */
-    if (!recorded && client->host && client->host->catch_up(client, CATCH_UP_AND_SWEEP))
-        recorded = group_cancel(&client->holder.segment, group, close);
-    intend(client, NO_SLOT);
-    if (recorded)
+    if (void_group(client, group, close))
         return 0;
     /* No room for its record. A kill switch has to work all the same, however slowly. */
     uint32_t index = 0;
@@ -96,9 +110,12 @@ int due_reopen_group(due_client *client, uint64_t group)
     int status = check_group(client, group);
     if (status < 0)
         return status;
+    RECORDED_CALL(client);
+    record_moment(client, NULL);
     intend(client, TOUCHING_GROUP);
     group_reopen(&client->holder.segment, group);
     intend(client, NO_SLOT);
+    record_group(client, group, GROUP_BY_REOPEN);
     return 0;
 }
 

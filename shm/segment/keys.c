@@ -132,6 +132,12 @@ bool key_heir(const struct segment *segment, uint32_t channel, uint64_t key, str
     return false;
 }
 
+static void tell_witness(struct holder *holder, uint64_t replaced, uint32_t channel)
+{
+    if (UNLIKELY(holder->witness))
+        holder->witness(holder, replaced, channel);
+}
+
 int key_settle(struct holder *holder, uint32_t index, uint64_t keying, bool replace,
                uint64_t *other)
 {
@@ -141,8 +147,11 @@ int key_settle(struct holder *holder, uint32_t index, uint64_t keying, bool repl
         if (!replace)
             return DUE_EEXIST;
         uint64_t control = LOAD(slots[id_index(*other)].control);
-        if (id_is_pending(*other, control))
-            table_cancel(holder, id_index(*other), control, LOAD(slot->shape)); /* same channel */
+        tell_witness(holder, 0, channel);
+        if (id_is_pending(*other, control) &&
+            table_cancel(holder, id_index(*other), control, LOAD(slot->shape))) /* same channel */
+            tell_witness(holder, *other, channel);
     }
+    tell_witness(holder, 0, channel);
     return !SWAP(slot->control, keying, control_become(keying, SLOT_ARMED, keying & DETAIL_URGENT));
 }

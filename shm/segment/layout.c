@@ -48,6 +48,7 @@ static void lay_out(struct segment *s, void *memory, struct geometry geometry)
     s->pulse = carve(&carver, 1, sizeof *s->pulse);
     s->status = carve(&carver, 1, sizeof *s->status);
     s->journal = carve(&carver, 1, sizeof *s->journal);
+    s->recording = carve(&carver, 1, sizeof *s->recording);
     s->seats = carve(&carver, geometry.clients, sizeof *s->seats);
     s->channels = carve(&carver, channels, sizeof *s->channels);
     s->wheel = carve(&carver, 1, wheel_size(geometry.timers));

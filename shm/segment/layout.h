@@ -71,6 +71,15 @@ struct journal_status {
     char directory[1024];
 } CACHE_ALIGNED;
 
+/* Written by the recorder's thread. All zero unless the last daemon to serve had --record-dir. */
+struct recording_status {
+    uint64_t records, gaps, lost; /* since that daemon started */
+    uint64_t bytes;               /* of all files */
+    uint32_t on;
+    uint32_t unrecorded_clients; /* that attached before the recording began */
+    int32_t error;               /* the errno that keeps records off the disk now, or 0 */
+} CACHE_ALIGNED;
+
 enum seat_state { SEAT_VACANT, SEAT_TAKEN, SEAT_LEAVING };
 
 /* Who has a client place. */
@@ -161,6 +170,7 @@ struct segment {
     struct header *header;
     struct daemon_status *status;
     struct journal_status *journal;
+    struct recording_status *recording;
     struct sync_requests *sync;
     struct seat *seats;
     struct channel *channels; /* numbered from 1 */

@@ -21,6 +21,8 @@ struct holder {
     uint64_t candidates;     /* in `line` */
     uint32_t line;
     uint32_t cache[HOLDER_CACHE];
+    /* Unless NULL, key_settle calls it with 0 before each swap, and with each timer it replaces. */
+    void (*witness)(struct holder *holder, uint64_t replaced, uint32_t channel);
 };
 
 /* The daemon, whose place is geometry.clients, has no quota and keeps no slots. */
