@@ -105,15 +105,23 @@ static struct turn next_turn(due_sim *sim, const due_client *waiter, bool checke
     return turn;
 }
 
+/* Changes whenever the engine tells any reader anything. */
+static uint64_t doorbell_total(const due_sim *sim)
+{
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < sim->reader_count; i++)
+        total += LOAD(*sim->readers[i].client->reader.doorbell);
+    return total;
+}
+
 /* Nothing is due before the end of what is staged: go there, or as far as is known to be empty. */
 static bool skip_ahead(due_sim *sim, int64_t until, int64_t next_staged)
 {
+    uint64_t rung = doorbell_total(sim);
     run_engine(sim);
-    if (LOAD(sim->segment.pulse->near_until) >= earlier(until, next_staged))
+    if (LOAD(sim->segment.pulse->near_until) >= earlier(until, next_staged) ||
+        doorbell_total(sim) != rung)
         return true;
-    for (uint32_t i = 0; i < sim->reader_count; i++)
-        if (doorbell_has_rung(&sim->readers[i].client->reader))
-            return true;
     int64_t next = earlier(earlier(until, next_staged), engine_next_unstaged(&sim->engine));
     if (next == NEVER)
         return false;
@@ -135,11 +143,14 @@ static int run_handler(struct sim_reader reader)
 static int advance(due_sim *sim, int64_t until, const due_client *waiter)
 {
     for (;;) {
+        int64_t staged_until = LOAD(sim->segment.pulse->near_until);
         struct turn turn = next_turn(sim, waiter, false);
         if (turn.contested) /* a cancelled timer must not win the turn for the one behind it */
             turn = next_turn(sim, waiter, true);
+        if (staged_until != LOAD(sim->segment.pulse->near_until))
+            continue; /* the engine ran, perhaps with news for a reader that had been looked at */
         int64_t stop = earlier(turn.next.hint.at, until);
-        if (stop > LOAD(sim->segment.pulse->near_until) || stop == NEVER) {
+        if (stop > staged_until || stop == NEVER) {
             if (!skip_ahead(sim, until, turn.next.hint.at) || sim->host.now > NEVER - 2 * LEAD_NS)
                 return 0;
             continue;

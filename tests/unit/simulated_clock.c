@@ -56,3 +56,17 @@ Test(simulated_clock, cancelled_groups_leave_room_for_a_kill_switch)
         advance_to(due_now(desk) + MILLISECOND);
     }
 }
+
+Test(simulated_clock, a_wait_goes_past_the_events_of_a_reader_that_does_not_poll)
+{
+    due_client *idle;
+    due_event event;
+    expect_code(due_sim_attach(simulation, "idle", &idle), 0);
+    expect_code(due_arm(idle, &(due_spec){.after = 10 * SECOND}, NULL), 0);
+    arm(desk, .after = 60 * SECOND);
+    expect_code(due_wait(desk, &event, 1, -1), 1);
+    expect_code(due_now(desk), 60 * SECOND);
+    expect_code(due_wait(desk, &event, 1, -1), DUE_ENOTPENDING);
+    expect_code(due_poll(idle, &event, 1), 1);
+    due_close(idle);
+}
