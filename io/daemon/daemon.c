@@ -288,7 +288,7 @@ static int serve(struct daemon *daemon)
     if (status < 0 || (status = share(daemon)) < 0 ||
         (status = recorder_open(recorder, &daemon->instance, &daemon->segment)) < 0 ||
         (status = firing_start(&daemon->firing, &daemon->instance)) < 0 ||
-        (status = recorder_start(recorder, daemon->cpu)) < 0 ||
+        (status = recorder_start(recorder, daemon->cpu, daemon->firing.spins)) < 0 ||
         (status = keeper_start(keeper, &daemon->instance, &daemon->segment, daemon->cpu,
                                daemon->firing.spins)) < 0)
         return status;

@@ -1,7 +1,6 @@
 #include "io/journal/keeper.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/random.h>
 
@@ -9,10 +8,10 @@
 #include "io/daemon/log.h"
 #include "io/daemon/storage.h"
 #include "io/journal/restore.h"
+#include "io/pace/side_thread.h"
 #include "shm/segment/clock.h"
 #include "shm/segment/error.h"
 #include "shm/segment/futex.h"
-#include "tuning/cpus.h"
 
 #define UNASKED_COMMIT_NS (100 * MILLISECOND)
 #define UNASKED_RETRY_NS SECOND
@@ -179,37 +178,6 @@ static void *run(void *argument)
     return NULL;
 }
 
-/*
- * Off the firing thread's core, unless that leaves one CPU, which a reader may be spinning on. A
- * firing thread that sleeps has the lead to absorb a delay, and a reader has nothing.
- */
-static cpu_set_t choose_cpus(const cpu_set_t *allowed, int firing_cpu, bool firing_spins)
-{
-    cpu_set_t core = cpus_of_core("", firing_cpu), firing = {0};
-    CPU_SET(firing_cpu, &firing);
-    CPU_SET(firing_cpu, &core);
-    cpu_set_t other_cores = cpus_without(allowed, &core), others = cpus_without(allowed, &firing);
-    if (CPU_COUNT(&other_cores) > 1)
-        return other_cores;
-    return CPU_COUNT(&others) > (firing_spins ? 0 : 1) ? others : *allowed;
-}
-
-/* Never real-time, and deaf to signals. */
-static int spawn(struct keeper *keeper, cpu_set_t cpus)
-{
-    pthread_attr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &all);
-    pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
-    pthread_attr_setaffinity_np(&attributes, sizeof cpus, &cpus);
-    errno = pthread_create(&keeper->thread, &attributes, run, keeper);
-    int status = errno ? fail_errno("starting the journal's thread") : 0;
-    pthread_attr_destroy(&attributes);
-    return status;
-}
-
 int keeper_start(struct keeper *keeper, const struct instance *instance,
                  const struct segment *segment, int firing_cpu, bool firing_spins)
 {
@@ -217,9 +185,10 @@ int keeper_start(struct keeper *keeper, const struct instance *instance,
         return 0;
     int status = journal_open(&keeper->journal, segment, &keeper->disk.disk, instance->path);
     if (status < 0 ||
-        (status = spawn(keeper, choose_cpus(&keeper->cpus, firing_cpu, firing_spins))) < 0)
+        (status = side_thread_start(&keeper->thread, "duering-journal",
+                                    side_thread_cpus(&keeper->cpus, firing_cpu, firing_spins), run,
+                                    keeper)) < 0)
         return status;
-    pthread_setname_np(keeper->thread, "duering-journal");
     keeper->runs = true;
     return 0;
 }

@@ -148,7 +148,15 @@ int recorder_open(struct recorder *recorder, const struct instance *instance,
         return 0;
     }
     int status = lock_directory(recorder);
-    if (status < 0 || (status = open_rings(instance, segment, &rings)) < 0)
+    if (status == 0)
+        status = open_rings(instance, segment, &rings);
+    if (status < 0 && recorder->settings->standby) {
+        daemon_log("taking over without recording: %s", due_explain(status));
+        unlinkat(instance->directory, RECORD_RINGS_FILE, 0);
+        recorder_close(recorder);
+        return 0;
+    }
+    if (status < 0)
         return status;
     recorder->segment = segment;
     record_writer_init(&recorder->writer, rings, segment, segment->geometry.clients);
@@ -178,12 +186,13 @@ static void *run(void *context)
     return NULL;
 }
 
-int recorder_start(struct recorder *recorder, int firing_cpu)
+int recorder_start(struct recorder *recorder, int firing_cpu, bool firing_spins)
 {
     if (!recorder->drain)
         return 0;
-    int status = side_thread_start(&recorder->thread, "duering-record", &recorder->cpus, firing_cpu,
-                                   run, recorder);
+    int status = side_thread_start(&recorder->thread, "duering-record",
+                                   side_thread_cpus(&recorder->cpus, firing_cpu, firing_spins), run,
+                                   recorder);
     recorder->runs = status == 0;
     return status;
 }

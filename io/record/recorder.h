@@ -30,7 +30,7 @@ int recorder_init(struct recorder *recorder, const struct daemon_settings *setti
 /* With the instance's lock, and before clients can attach: from here on, new ones record or not. */
 int recorder_open(struct recorder *recorder, const struct instance *instance,
                   const struct segment *segment);
-int recorder_start(struct recorder *recorder, int firing_cpu);
+int recorder_start(struct recorder *recorder, int firing_cpu, bool firing_spins);
 void recorder_close(struct recorder *recorder);
 
 /* For the firing thread: after engine_admit, and around engine_depart. */

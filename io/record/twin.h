@@ -23,8 +23,15 @@ static inline bool twin_is_checked(const struct replay *replay, const struct twi
     return twin->epoch == replay->state.epoch && !replay->state.in_gap;
 }
 
-void replay_differs(struct replay *replay, enum difference_kind kind, const struct twin *twin,
-                    const char *what);
+/* Whether the current record's call overlapped the end of a group or of a client. */
+bool raced_with_voiding(const struct replay_state *state);
+
+/* For the current record: an arm or a pending timer, and any other about a timer. */
+int replay_arm(struct replay *replay);
+void replay_touch(struct replay *replay);
+
+/* The recorded instance no longer has the timer. It is missing if the simulation has. */
+void expect_ended(struct replay *replay, struct twin *twin, const char *what);
 
 /* Marks the timers that the simulation would have delivered before this one. */
 void replay_check_order(struct replay *replay, due_client *reader, const struct twin *twin,

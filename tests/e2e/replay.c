@@ -159,6 +159,12 @@ Test(replay, reports_another_result)
     expect_difference("other_result", delivery);
 }
 
+Test(replay, reads_a_kept_recording_of_format_1)
+{
+    json_object *report = replay_clean(SOURCE_DIR "/tests/fuzz/seeds/recording");
+    cr_assert(json_int(report, "checked") == 13 && json_int(report, "unchecked") == 0);
+}
+
 Test(replay, names_damage_and_passes_over_a_torn_end)
 {
     const char *path = text_of("%s/%s", RECORDING, recording_file_name(1).text);
