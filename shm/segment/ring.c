@@ -112,16 +112,30 @@ static bool spans_are_inside(const struct ring *ring, const struct rte_ring_zc_d
            (spans->n1 == count || span_is_inside(ring, spans->ptr2, count - spans->n1));
 }
 
+/*
+ * The single-producer half of rte_ring_enqueue_zc_burst_elem_start. That call reads the mode from
+ * shared memory, and after a stray write it could wait for ever for another producer.
+ */
+static uint32_t reserve(struct rte_ring *shared, uint32_t count, struct rte_ring_zc_data *spans)
+{
+    uint32_t head, next, room;
+    count = __rte_ring_move_prod_head(shared, RTE_RING_SYNC_ST, count, RTE_RING_QUEUE_VARIABLE,
+                                      &head, &next, &room);
+    __rte_ring_get_elem_addr(shared, head, sizeof(struct hint), count, &spans->ptr1, &spans->n1,
+                             &spans->ptr2);
+    return count;
+}
+
 uint32_t ring_put(const struct ring *ring, const struct hint *hints, uint32_t count)
 {
     struct rte_ring *shared = ring->shared;
     struct rte_ring_zc_data spans = {0};
-    /* After a stray write, DPDK might wait for another producer. */
+    /* Mends what a stray write has changed. */
     if (UNLIKELY(shared->prod.sync_type != RTE_RING_SYNC_ST || shared->size != ring->size ||
                  shared->mask != ring->size - 1 || shared->capacity != ring->size - 1))
         describe(ring);
     STEP();
-    count = rte_ring_enqueue_zc_burst_elem_start(shared, sizeof *hints, count, &spans, NULL);
+    count = reserve(shared, count, &spans);
     if (!count || !spans_are_inside(ring, &spans, count))
         return 0;
     STEP();
