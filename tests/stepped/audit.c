@@ -98,6 +98,9 @@ static int64_t owed_at(const struct timer *timer)
     if (timer->shape & SHAPE_FIRE_ON_EXIT && !control_deliveries(timer->control) &&
         life_is_ending(record->life) && !is_closing(record->life))
         return LONG_AGO;
+    if (control_state(timer->control) == SLOT_HELD &&
+        record->last.life != reader_of(record->spec.to)->life)
+        return LONG_AGO; /* for a reader that is gone */
     return timer_own_due(timer);
 }
 

@@ -7,6 +7,7 @@ static struct temper {
     uint32_t key, group, period, ack, exit, urgent, far;
     uint32_t arm, kill, stop, resume, close, time;
     uint32_t recent, longest_slice;
+    int64_t burst_at; /* unless 0, the deadline of every timer */
 } temper;
 
 static bool one_in(uint32_t odds)
@@ -36,11 +37,14 @@ static void choose_temper(void)
     temper.time = RANDOM_OF(uint32_t, 8, 40, 200);
     temper.recent = RANDOM_OF(uint32_t, 2, 6, 40);
     temper.longest_slice = RANDOM_OF(uint32_t, 6, 25, 100);
+    temper.burst_at = one_in(5) ? world.host.now : 0;
 }
 
 /* On a coarse grid, so that many timers share a deadline. */
 static int64_t random_deadline(void)
 {
+    if (temper.burst_at)
+        return temper.burst_at;
     int64_t span = one_in(temper.far)
                        ? RANDOM_OF(int64_t, 40, 170, 250, 400, 900, 300000) * MILLISECOND
                        : RANDOM_OF(int64_t, -2, 0, 0, 0, 1, 2, 4, 8) * MILLISECOND;

@@ -11,7 +11,7 @@
 #include "tests/stepped/modes.h"
 #include "tests/stepped/world.h"
 
-enum { MOST_CPU_SECONDS_A_RUN = 20 };
+enum { MOST_CPU_SECONDS_A_RUN = 10 };
 
 static const char *program;
 static char replay[400];

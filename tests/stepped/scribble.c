@@ -7,6 +7,7 @@
 #include "tests/stepped/modes.h"
 #include "tests/stepped/world.h"
 
+enum { RING_HEAD_BYTES = 384 };
 enum { ROUNDS = 150, MOST_STEPS_A_PASS = 2000000, MOST_PASSES_TO_REST = 200 };
 
 static uint64_t passes;
@@ -40,7 +41,7 @@ static struct region random_region(const struct segment *s)
         {s->summons, s->born + PLACES},
         {s->places, s->returned},
         {s->keys, s->rings},
-        {ring, ring + 512},
+        {ring, ring + RING_HEAD_BYTES},
     };
     return regions[random_below(sizeof regions / sizeof *regions)];
 }
@@ -58,9 +59,8 @@ static uint64_t random_word(const struct region *region, uint64_t old)
                      (uint64_t)INT64_MIN, (uint64_t)world.host.now + noise % SECOND);
 }
 
-static void scribble(void)
+static void scribble(struct region region)
 {
-    struct region region = random_region(&world.segment);
     uint64_t *end = region.end;
     uint64_t *word =
         (uint64_t *)region.start + random_below((size_t)(end - (uint64_t *)region.start));
@@ -111,6 +111,21 @@ static void come_to_rest(struct fiber *fiber)
     }
 }
 
+/* The engine checks a ring before it fills it, so only a write in between tests the rest. */
+static void harass_staging(struct fiber *fiber)
+{
+    const struct engine *engine = &world.engine;
+    if (!engine->taken_count || random_below(4))
+        return;
+    const struct engine_lane *lane =
+        &engine->seats[engine->taken[random_below(engine->taken_count)]].lanes[LANE_NORMAL];
+    char *ring = (char *)(random_below(2) ? lane->rings.ordered : lane->rings.late).shared;
+    for (int steps = 0; steps < 100 && lane->backlog.count; steps++) {
+        fiber_run(fiber, 1);
+        scribble((struct region){ring, ring + RING_HEAD_BYTES});
+    }
+}
+
 void run_scribbled(uint64_t seed)
 {
     struct fiber *fiber = &world.parties[DAEMON].fiber;
@@ -124,7 +139,8 @@ void run_scribbled(uint64_t seed)
         for (int round = 0; round < ROUNDS; round++) {
             fiber_run(fiber, 1 + random_below(RANDOM_OF(uint64_t, 4, 60, 1000)));
             if (!random_below(odds))
-                scribble();
+                scribble(random_region(&world.segment));
+            harass_staging(fiber);
         }
         come_to_rest(fiber);
     }
