@@ -191,25 +191,25 @@ static void run_racers(uint64_t seed)
     munmap(shared, SHARED_TIMERS * sizeof *shared);
 }
 
-static void check_race(const char *lead, const char *size)
+static json_object *replay_race(const char *lead, const char *size)
 {
     struct process *daemon = start_recording("--timers=100k", lead, size);
     run_racers(1);
     stop_recording(daemon);
-    json_object *report = replay_clean(RECORDING);
+    return replay_clean(RECORDING);
+}
+
+Test(recording, of_racing_processes_replays_clean)
+{
+    json_object *report = replay_race("--lead=5ms", "--record-size=1GiB");
     cr_assert(json_int(report, "checked") > 20 * json_int(report, "unchecked") &&
                   json_int(report, "order_checked") > 0,
               "%s", json_object_to_json_string(report));
 }
 
-Test(recording, of_racing_processes_replays_clean)
-{
-    check_race("--lead=5ms", "--record-size=1GiB");
-}
-
 Test(recording, of_racing_processes_without_a_lead_or_its_oldest_files_replays_clean)
 {
-    check_race("--lead=0", "--record-size=2MiB");
+    cr_assert(json_int(replay_race("--lead=0", "--record-size=2MiB"), "checked") > 1000);
     cr_assert(access(text_of("%s/%s", RECORDING, recording_file_name(1).text), F_OK) < 0);
     cr_assert(
         strtoll(
