@@ -4,7 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Each clock minus the monotonic one, erring low so that no hint comes before its deadline. */
+/*
+ * Each clock minus the monotonic one. They err high by one reading of a clock, which the claim
+ * then spends on checking the wall clock itself.
+ */
 struct clock_offsets {
     int64_t utc, tai;
 };

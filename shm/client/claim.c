@@ -57,27 +57,24 @@ static bool try_later(due_client *client, struct hint hint, int lane, int64_t no
 static void describe(const struct reader *reader, const struct timer *timer,
                      struct recurrence_step step, int64_t now, due_event *event)
 {
-    bool repeats = timer_repeats(timer);
     int64_t limit = timer->limits.late_limit;
-    *event = (due_event){
-        .timer = make_id(timer->control, timer->index),
-        .at = timer->at,
-        .tag = timer->tag,
-        .missed = step.missed,
-        .payload = reader->event_bytes + reader->event_bytes_used,
-        .payload_size = timer->payload_size,
-        .flags = event_flags(reader, timer->control, timer->order) |
-                 (timer->shape & SHAPE_ACK ? DUE_EVENT_HELD : 0) |
-                 (repeats && step.next == NEVER ? DUE_EVENT_LAST : 0) |
-                 (limit && nanos_sub(now, timer->at) > limit ? DUE_EVENT_EXPIRED : 0),
-        .key = timer->key,
-        .group = timer->series.group,
-        .occurrence = timer->series.occurrence,
-        .deliveries = (uint32_t)earlier(control_deliveries(timer->control) + 1,
-                                        control_deliveries(DETAIL_DELIVERY_MASK)),
-        .clock = (uint16_t)shape_clock(timer->shape),
-        .reason = repeats ? DUE_REASON_DEADLINE : timer->control & DETAIL_TURN_MASK,
-    };
+    event_begin(reader, event, make_id(timer->control, timer->index), timer->control, timer->order);
+    event->at = timer->at;
+    event->tag = timer->tag;
+    event->key = timer->key;
+    event->group = timer->series.group;
+    event->payload_size = timer->payload_size;
+    event->clock = (uint16_t)shape_clock(timer->shape);
+    event->deliveries = (uint32_t)earlier(control_deliveries(timer->control) + 1,
+                                          control_deliveries(DETAIL_DELIVERY_MASK));
+    event->flags |= (timer->shape & SHAPE_ACK ? DUE_EVENT_HELD : 0) |
+                    (limit && nanos_sub(now, timer->at) > limit ? DUE_EVENT_EXPIRED : 0);
+    if (timer_repeats(timer)) {
+        event->missed = step.missed;
+        event->occurrence = timer->series.occurrence;
+        event->flags |= step.next == NEVER ? DUE_EVENT_LAST : 0;
+        event->reason = DUE_REASON_DEADLINE;
+    }
 }
 
 static bool hold(due_client *client, struct timer *timer, uint32_t deliveries, int64_t now)
@@ -100,6 +97,9 @@ bool claim_any(due_client *client, struct hint hint, int lane, int64_t now, due_
     while (read_hinted(client, &hint, lane, &timer)) {
         uint32_t clock = shape_clock(timer.shape);
         int64_t own_now = clock ? client_now(client, clock) : now, own_due = timer_own_due(&timer);
+        /* Wall-clock hints come a little ahead, by about the time that this reading takes. */
+        while (own_now < own_due && own_due - CLOCK_TOLERANCE_NS < own_now && !client->host)
+            own_now = client_now(client, clock);
         if (own_now < own_due)
             return try_later(client, hint, lane, now, nanos_sub(own_due, own_now));
         if (!timer_read_bytes(&client->holder.segment, &timer, calendar,

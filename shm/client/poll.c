@@ -5,6 +5,7 @@
 
 /* How many stale hints one poll drops on its way to an event, and while it has nothing to do. */
 enum { MOST_STALE_WHEN_DUE = 4096, MOST_STALE_WHEN_IDLE = 32 };
+enum { LONGEST_RUN = 64 };
 
 /* Clears stale hints away and warms the next slot, so that the claim is quick when it is due. */
 HOT_INLINE struct upcoming look_ahead(due_client *client, int64_t now, bool checked)
@@ -52,6 +53,34 @@ struct upcoming reader_glance(due_client *client, int64_t now)
     return upcoming(client, now, false);
 }
 
+/*
+ * A burst from the ordered ring, up to the first hint that is not plain. Little overlaps with a
+ * locked instruction, so all the swaps come first and the copying after.
+ */
+static OUT_OF_LINE int take_run(due_client *client, int64_t now, due_event *out, int max)
+{
+    struct lane *lane = &client->reader.lanes[LANE_NORMAL];
+    const struct hint *hints = &lane->taken[lane->next];
+    struct hint bound = {now, UINT64_MAX, 0};
+    uint64_t controls[LONGEST_RUN];
+    if (hint_before(&lane->held_back, &bound))
+        bound = lane->held_back;
+    if (lane->near.count && hint_before(lane->near.hints, &bound))
+        bound = lane->near.hints[0];
+    int count = 0, left = (int)(lane->count - lane->next);
+    for (max = (int)earlier(earlier(max, LONGEST_RUN), left); count < max; count++) {
+        if (!hint_before(&hints[count], &bound) ||
+            claim_swap(client, &hints[count], LANE_NORMAL, &controls[count]) != SWAP_WON)
+            break;
+        if (count + SLOTS_PREFETCHED < left)
+            prefetch_hinted(&client->holder.segment, &hints[count + SLOTS_PREFETCHED]);
+    }
+    for (int i = 0; i < count; i++)
+        claim_copy(client, &hints[i], controls[i], now, &out[i]);
+    lane->next += count;
+    return count;
+}
+
 HOT_INLINE int claim_due(due_client *client, int64_t now, due_event *out, int max, bool plainly)
 {
     struct reader *reader = &client->reader;
@@ -67,11 +96,16 @@ HOT_INLINE int claim_due(due_client *client, int64_t now, due_event *out, int ma
             const struct hint *first = lane_first(client, lane);
             if (!first || first->at > now)
                 break;
-            struct hint hint = *first;
-            lane_drop(&client->holder.segment, lane, first);
-            bool claimed = plainly ? claim(client, hint, which, now, &out[count])
-                                   : claim_any(client, hint, which, now, &out[count]);
-            if (claimed ? ++count == max || !payload_fits(reader->event_bytes_used, EVENT_BYTES)
+            bool in_burst = plainly && count && which == LANE_NORMAL && first != lane->near.hints;
+            int claimed = in_burst ? take_run(client, now, &out[count], max - count) : 0;
+            if (!claimed) {
+                struct hint hint = *first;
+                lane_drop(&client->holder.segment, lane, first);
+                claimed = plainly ? claim(client, hint, which, now, &out[count])
+                                  : claim_any(client, hint, which, now, &out[count]);
+            }
+            count += claimed;
+            if (claimed ? count == max || !payload_fits(reader->event_bytes_used, EVENT_BYTES)
                         : ++stale == MOST_STALE_WHEN_DUE)
                 return count;
         }

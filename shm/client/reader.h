@@ -8,8 +8,8 @@
 #include "shm/segment/carver.h"
 #include "shm/segment/ring.h"
 
-enum { TAKEN_HINTS = 256, INBOX_HINTS = 512, EVENT_BYTES = 5 * DUE_PAYLOAD_MAX };
-enum { SLOTS_PREFETCHED = 16 };
+enum { TAKEN_HINTS = 512, INBOX_HINTS = 512, EVENT_BYTES = 5 * DUE_PAYLOAD_MAX };
+enum { SLOTS_PREFETCHED = 48 };
 
 struct lane {
     uint32_t next, count; /* of `taken` */

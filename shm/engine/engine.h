@@ -76,7 +76,7 @@ void engine_start(struct engine *engine, int64_t now);
 /* Returns when the next pass is wanted: `now` if there is more to do. */
 int64_t engine_pass(struct engine *engine, int64_t now);
 
-/* Each is that clock minus the monotonic one, and errs low. Refiles the wall-clock timers. */
+/* Each is that clock minus the monotonic one. Refiles the wall-clock timers. */
 void engine_set_clocks(struct engine *engine, int64_t utc_offset, int64_t tai_offset);
 
 /* No timer that has been collected but not staged is due before this. */

@@ -6,6 +6,9 @@
 #include "core/nanos.h"
 #include "core/shared.h"
 
+/* How far the published offset of a wall clock may be from the truth. */
+#define CLOCK_TOLERANCE_NS MICROSECOND
+
 HOT_INLINE int64_t read_clock(clockid_t clock)
 {
     struct timespec now;

@@ -4,7 +4,7 @@
 #include "shm/segment/error.h"
 #include "shm/segment/keys.h"
 
-enum { PREFETCH_SLOTS = 8 };
+enum { TAKEN_TOGETHER = 16, PREFETCH_SLOTS = 2 * TAKEN_TOGETHER };
 
 static uint32_t common_lines(const struct segment *segment)
 {
@@ -126,6 +126,17 @@ static int take_reserve(struct holder *holder)
     return -1;
 }
 
+/* Several at a time: each swap makes the caller wait for all its stores that missed the cache. */
+static void fill_cache(struct holder *holder)
+{
+    uint32_t taken[TAKEN_TOGETHER], count = 0;
+    for (int index; count < earlier(TAKEN_TOGETHER, holder->cache_limit) && holder->candidates &&
+                    (index = take_common(holder)) >= 0;)
+        taken[count++] = (uint32_t)index;
+    while (count)
+        holder->cache[holder->cached++] = taken[--count];
+}
+
 int table_search(struct holder *holder)
 {
     if (UNLIKELY(holder->allowance <= 0)) {
@@ -136,6 +147,8 @@ int table_search(struct holder *holder)
             return fail(DUE_EFULL, "the table is full for this client, which has used its quota "
                                    "of slots: see --timers and --quota of duering serve");
     }
+    if (!holder->cached)
+        fill_cache(holder);
     int index = holder->cached ? (int)holder->cache[--holder->cached] : take_common(holder);
     if (UNLIKELY(index < 0) && (index = take_reserve(holder)) < 0)
         return fail(DUE_EFULL, "the table is full: see --timers of duering serve and duering grow");
