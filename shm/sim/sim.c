@@ -73,8 +73,9 @@ static struct upcoming upcoming_for(due_sim *sim, due_client *client, bool check
             continue;
         if (held_back >= next.hint.at)
             return next;
+        uint64_t rung = LOAD(*client->reader.doorbell);
         run_engine(sim);
-        if (!doorbell_has_rung(&client->reader))
+        if (LOAD(*client->reader.doorbell) == rung)
             return next;
     }
 }

@@ -70,3 +70,15 @@ Test(simulated_clock, a_wait_goes_past_the_events_of_a_reader_that_does_not_poll
     expect_code(due_poll(idle, &event, 1), 1);
     due_close(idle);
 }
+
+Test(simulated_clock, a_reader_flooded_with_moves_does_not_hold_the_clock)
+{
+    arm(sender, .at = 900 * MILLISECOND);
+    due_timer moved = arm(sender, .at = 800 * MILLISECOND);
+    for (int i = 1; i <= 8 * SIMULATED_TIMERS; i++) {
+        expect_code(due_rearm(sender, moved, 800 * MILLISECOND - i), 0);
+        advance_to(0);
+    }
+    advance_to(SECOND);
+    cr_assert_eq(take_event().timer, moved);
+}
