@@ -10,7 +10,7 @@ due_arm(3)
 
 # DESCRIPTION
 
-*due_arm*() makes a timer from _spec_. Its id is valid in every process of the instance, and the timer outlives the process that armed it. *due_arm_batch*() arms several.
+*due_arm*() makes a timer from _spec_. Its id is valid in every process of the instance, and the timer outlives the process that armed it. *due_arm_batch*() arms several, and stops at the first failure: if it returns less than _count_, arm the next spec alone to learn why.
 
 *due_cancel*() and *due_cancel_batch*() end timers. *due_rearm*() moves one to an absolute deadline, and *due_rearm_after*() to one counted from now. All four are definite: after success the old event is never delivered, and after failure nothing has changed.
 
@@ -23,7 +23,7 @@ Arm, cancel and rearm take no lock and allocate nothing. Their only system call 
 # ERRORS
 
 *DUE_ENOTPENDING*
-	The timer was delivered or cancelled, or the id was never a timer's.
+	The timer was delivered or cancelled, or the id was never a timer's. For *due_ack*(): it has no held event.
 
 *DUE_EFULL*
 	The table is full, or the client has used its quota.
@@ -35,13 +35,13 @@ Arm, cancel and rearm take no lock and allocate nothing. Their only system call 
 	The group is closed.
 
 *DUE_ETRIPPED*
-	A *DUE_FIRE_ON_EXIT* timer is past its deadline, and will fire.
+	A rearm found a *DUE_FIRE_ON_EXIT* timer past its deadline, or its client gone. It will fire, unless it is cancelled first.
 
 *DUE_ENOSTATE*
 	*DUE_DURABLE* needs a daemon with a state directory.
 
 *DUE_EINVAL*
-	A bad field, or a monotonic deadline over 20 years away, which is taken for a UTC time passed by mistake. *due_explain*(3) says which.
+	A bad field or channel, or a deadline on the wrong clock: a monotonic one over 20 years away, or a UTC or TAI one before 1975. *due_explain*(3) says which.
 
 # EXAMPLE
 

@@ -10,13 +10,13 @@ due_open(3)
 
 # DESCRIPTION
 
-*due_open*() attaches the calling thread to an instance. With a _channel_, the client becomes its one reader. A channel outlives its reader: events that fall due meanwhile wait for the next one.
+*due_open*() attaches the calling thread to an instance. With a _channel_, the client becomes its one reader. A channel outlives its reader: events that fall due meanwhile wait for the next one. The call waits up to ten seconds for a daemon that is starting or stopped.
 
 *due_close*() frees the client. Its timers stay pending, except those armed with *DUE_FIRE_ON_EXIT* or *DUE_CANCEL_ON_EXIT*.
 
 *due_find_channel*() turns a name into the number for a spec's _to_ field. *due_declare_channel*() does the same, but creates a missing channel. *due_channel_name*() goes the other way.
 
-*due_health*() tells a quiet channel from a dead daemon: a heartbeat much older than the lead means that events from other clients are held up. Attached clients can go on arming while the daemon is down.
+*due_health*() tells a quiet channel from a dead daemon: a heartbeat much older than the lead means that events are held up, the client's own included. Attached clients can go on arming while the daemon is down.
 
 # ERRORS
 
@@ -36,7 +36,16 @@ due_open(3)
 	The daemon and this library differ in their memory layout.
 
 *DUE_ENOCHANNEL*
-	No channel has that name or number.
+	No channel has that name.
+
+*DUE_EEXIST*
+	With *DUE_OPEN_GUEST*: an application has read the channel.
+
+*DUE_EINVAL*
+	A bad name, option or channel number.
+
+*DUE_ESYSTEM*
+	The process is out of memory or file descriptors. A reader takes five descriptors, and another client three.
 
 # SEE ALSO
 

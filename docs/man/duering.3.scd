@@ -18,7 +18,7 @@ An _instance_ is a shared-memory segment and the daemon that serves it; see *due
 
 A one-shot timer is delivered once or cancelled once, and never early. That holds when a client or the daemon is killed.
 
-Times are *int64_t* nanoseconds, on *CLOCK_MONOTONIC* unless a spec names another clock. Zero is the default of every field. Calls return 0 or a count, or a negative code. A client belongs to one thread at a time; in a forked child its calls return *DUE_EFORKED*.
+Times are *int64_t* nanoseconds, on *CLOCK_MONOTONIC* unless a spec names another clock. Zero is the default of every field. Calls return 0 or a count, or a negative code. A client belongs to one thread at a time; in a forked child its calls return *DUE_EFORKED*, except that *due_now*(3) and the other clock calls work, and *due_close*(3) affects only the child. After *duering destroy* they return *DUE_EDESTROYED*.
 
 Each call has a page under its own name. They are grouped as follows.
 
