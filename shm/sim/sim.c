@@ -80,6 +80,13 @@ static struct upcoming upcoming_for(due_sim *sim, due_client *client, bool check
     }
 }
 
+static bool takes_turns(const struct sim_reader *reader, const due_client *waiter)
+{
+    if (waiter && reader->client == waiter)
+        return true;
+    return reader->handler ? !reader->client->in_sim_handler : !waiter;
+}
+
 /* The next event of a reader with a handler, or of `waiter`; without one, of any reader. */
 static struct turn next_turn(due_sim *sim, const due_client *waiter, bool checked)
 {
@@ -87,8 +94,8 @@ static struct turn next_turn(due_sim *sim, const due_client *waiter, bool checke
     if (LOAD(sim->segment.summons->wanted))
         run_engine(sim);
     for (struct sim_reader *each = sim->readers; each < sim->readers + sim->reader_count; each++) {
-        bool polls = !each->handler || each->client == waiter;
-        if ((each->client != waiter && (polls ? waiter != NULL : each->client->in_sim_handler)) ||
+        bool polls = !each->handler || (waiter && each->client == waiter);
+        if (!takes_turns(each, waiter) ||
             (each->client->reader.look_at > later(turn.next.hint.at, sim->host.now) &&
              !doorbell_has_rung(&each->client->reader) &&
              !reader_is_starved(&each->client->reader, NEVER - 1)))
