@@ -78,13 +78,16 @@ static void repair_held_slot(struct engine *engine, uint32_t index, uint64_t con
     table_free(segment, index, control);
 }
 
-static void take_back_held(struct slot *slot)
+/* Of one generation only: the slot's next timer may be held by another channel's reader. */
+static void take_back_held(struct slot *slot, uint64_t generation)
 {
-    for (uint64_t control; control_state(control = LOAD(slot->control)) == SLOT_HELD;)
+    for (uint64_t control; control_state(control = LOAD(slot->control)) == SLOT_HELD &&
+                           control_generation(control) == generation;)
         SWAP(slot->control, control, control_become(control, SLOT_ARMED, control_detail(control)));
 }
 
-HOT_INLINE void scan_pending(struct engine *engine, uint32_t index, struct purpose purpose)
+HOT_INLINE void scan_pending(struct engine *engine, uint32_t index, uint64_t control,
+                             struct purpose purpose)
 {
     struct slot *slot = &engine->holder.segment.slots[index];
     uint64_t shape = LOAD(slot->shape);
@@ -94,7 +97,7 @@ HOT_INLINE void scan_pending(struct engine *engine, uint32_t index, struct purpo
     const struct engine_seat *seat = reader_seat(engine, shape);
     bool wanted = seat && scan_is_before(engine, seat->scan_until);
     if (wanted && seat->new_reader)
-        take_back_held(slot);
+        take_back_held(slot, control_generation(control));
     if (purpose.refile || wanted ||
         UNLIKELY(shape & SHAPE_FIRE_ON_EXIT &&
                  !armer_is_attached(&engine->holder.segment, LOAD(slot->order))))
@@ -109,7 +112,7 @@ static void scan_slots(struct engine *engine, uint32_t first, uint32_t end, stru
         uint64_t control = LOAD_ACQUIRE(segment->slots[index].control); /* as in file_slot */
         enum slot_state state = control_state(control);
         if (control_pending(control))
-            scan_pending(engine, index, purpose);
+            scan_pending(engine, index, control, purpose);
         else if (purpose.repair && state == SLOT_FREE)
             repair_free(segment, index, control);
         else if (purpose.repair && state != SLOT_PIECE)
