@@ -23,7 +23,8 @@ lint-shell:
 lint-includes:
 	$Qtests/lint/include-order.sh
 
-$(BUILD)/lint/shm/segment/ring.ok $(BUILD)/lint/bench/%.ok: LINT_FLAGS += $(DPDK_CPPFLAGS)
+$(BUILD)/lint/shm/segment/ring.ok $(BUILD)/lint/tests/unit/segment.ok: LINT_FLAGS += $(DPDK_CPPFLAGS)
+$(BUILD)/lint/bench/%.ok: LINT_FLAGS += $(DPDK_CPPFLAGS)
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D) && echo "  LINT  $<"

@@ -162,24 +162,24 @@ int due_rearm_after(due_client *client, due_timer timer, int64_t after)
     return rearm(client, timer, 0, after);
 }
 
-int due_set_urgent(due_client *client, due_timer id, int urgent)
+int due_set_urgent(due_client *client, due_timer timer, int urgent)
 {
-    struct timer timer;
+    struct timer found;
     RECORDED_CALL(client);
     int status = client_check(client, CAN_ARM);
     while (status == 0) {
-        if (!timer_find(&client->holder.segment, id, &timer))
+        if (!timer_find(&client->holder.segment, timer, &found))
             return not_pending();
         uint64_t control =
-            (timer.control & ~(uint64_t)DETAIL_URGENT) | (urgent ? DETAIL_URGENT : 0);
-        if (control == timer.control)
+            (found.control & ~(uint64_t)DETAIL_URGENT) | (urgent ? DETAIL_URGENT : 0);
+        if (control == found.control)
             return 0;
-        record_moment(client, &timer);
-        if (timer_change(client, &timer, control, timer.at))
+        record_moment(client, &found);
+        if (timer_change(client, &found, control, found.at))
             break;
     }
     if (status == 0)
-        record_change(client, RECORD_PRIORITY, &timer);
+        record_change(client, RECORD_PRIORITY, &found);
     return status;
 }
 
@@ -217,25 +217,25 @@ bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step 
     return true;
 }
 
-int due_ack(due_client *client, due_timer id)
+int due_ack(due_client *client, due_timer timer)
 {
     _Alignas(8) char calendar[CALENDAR_MAX_SIZE + PIECE_BYTES];
-    struct timer timer;
+    struct timer found;
     RECORDED_CALL(client);
     int status = client_check(client, CAN_ARM);
     while (status == 0) {
-        if (!timer_find(&client->holder.segment, id, &timer))
+        if (!timer_find(&client->holder.segment, timer, &found))
             return not_pending();
-        if (!control_deliveries(timer.control))
+        if (!control_deliveries(found.control))
             return fail(DUE_ENOTPENDING, "the timer has no event that awaits an acknowledgement");
-        record_moment(client, &timer);
+        record_moment(client, &found);
         /* It passes just the periods that the event told of. */
-        int64_t delivered = timer.limits.held_since;
-        if (timer_read_bytes(&client->holder.segment, &timer, calendar, NULL) &&
-            timer_pass(client, &timer, timer_step(&timer, calendar, delivered), delivered))
+        int64_t delivered = found.limits.held_since;
+        if (timer_read_bytes(&client->holder.segment, &found, calendar, NULL) &&
+            timer_pass(client, &found, timer_step(&found, calendar, delivered), delivered))
             break;
     }
     if (status == 0)
-        record_change(client, RECORD_ACK, &timer);
+        record_change(client, RECORD_ACK, &found);
     return status;
 }

@@ -32,14 +32,14 @@ static bool describe(const due_client *client, const struct timer *timer, char *
     return timer_read_bytes(&client->holder.segment, timer, NULL, payload);
 }
 
-int due_lookup(due_client *client, due_timer id, due_info *out)
+int due_lookup(due_client *client, due_timer timer, due_info *out)
 {
-    struct timer timer;
+    struct timer found;
     int status = client_check(client, CAN_LOOK);
     if (status < 0 || !out)
         return status < 0 ? status : fail(DUE_EINVAL, "`out` is NULL");
-    while (timer_find(&client->holder.segment, id, &timer))
-        if (describe(client, &timer, client->info_bytes, out))
+    while (timer_find(&client->holder.segment, timer, &found))
+        if (describe(client, &found, client->info_bytes, out))
             return 0;
     return not_pending();
 }

@@ -188,8 +188,8 @@ struct segment {
 size_t segment_size(struct geometry geometry);
 
 /* `memory` is zeroed, and aligned to a page. */
-void segment_format(struct segment *segment, void *memory, struct geometry geometry,
-                    uint64_t identity);
+__attribute__((nonnull)) void segment_format(struct segment *segment, void *memory,
+                                             struct geometry geometry, uint64_t identity);
 
 /* Checks what another process formatted. */
 int segment_join(struct segment *segment, void *memory, size_t size);

@@ -87,6 +87,12 @@ static bool takes_turns(const struct sim_reader *reader, const due_client *waite
     return reader->handler ? !reader->client->in_sim_handler : !waiter;
 }
 
+static bool is_idle_until(const struct reader *reader, int64_t time)
+{
+    return reader->look_at > time && !doorbell_has_rung(reader) &&
+           !reader_is_starved(reader, NEVER - 1);
+}
+
 /* The next event of a reader with a handler, or of `waiter`; without one, of any reader. */
 static struct turn next_turn(due_sim *sim, const due_client *waiter, bool checked)
 {
@@ -94,12 +100,10 @@ static struct turn next_turn(due_sim *sim, const due_client *waiter, bool checke
     if (LOAD(sim->segment.summons->wanted))
         run_engine(sim);
     for (struct sim_reader *each = sim->readers; each < sim->readers + sim->reader_count; each++) {
-        bool polls = !each->handler || (waiter && each->client == waiter);
         if (!takes_turns(each, waiter) ||
-            (each->client->reader.look_at > later(turn.next.hint.at, sim->host.now) &&
-             !doorbell_has_rung(&each->client->reader) &&
-             !reader_is_starved(&each->client->reader, NEVER - 1)))
+            is_idle_until(&each->client->reader, later(turn.next.hint.at, sim->host.now)))
             continue;
+        bool polls = !each->handler || each->client == waiter;
         struct upcoming next = upcoming_for(sim, each->client, polls || checked);
         if (polls && !waiter && !each->client->polled_since_sim_stop &&
             memcmp(&next.hint, &each->reported, sizeof next.hint) == 0)

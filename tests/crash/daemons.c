@@ -43,8 +43,8 @@ Test(daemons, a_stall_keeps_the_order)
     expect_code(due_health(desk, &health), 0);
     cr_assert_geq(health.heartbeat_age_ns, 100 * MILLISECOND);
     kill(daemon->pid, SIGCONT);
-    cr_assert(await_event(desk).tag == 1 && await_event(desk).tag == 2 &&
-              await_event(desk).tag == 0);
+    for (uint64_t i = 1; i <= 3; i++)
+        cr_assert_eq(await_event(desk).tag, i % 3);
 }
 
 Test(daemons, standbys_take_over_after_a_kill_and_after_a_stop)

@@ -14,7 +14,7 @@ static void need_root(void)
 {
     if (geteuid() != 0)
         cr_skip_test("needs root");
-    chmod(getenv("DUERING_DIR"), 01777);
+    chmod(sandbox_path("."), 01777);
 }
 
 /* The result of a stranger's opening a channel and firing a timer. */

@@ -152,5 +152,6 @@ Test(periodic, an_event_past_its_limit_is_marked_expired)
     arm(desk, .after = SECOND, .late_limit = MILLISECOND);
     arm(desk, .after = SECOND, .late_limit = MILLISECOND - 1);
     advance_to(SECOND + MILLISECOND);
-    cr_assert(take_event().flags == 0 && take_event().flags == DUE_EVENT_EXPIRED);
+    cr_assert_eq(take_event().flags, 0);
+    cr_assert_eq(take_event().flags, DUE_EVENT_EXPIRED);
 }

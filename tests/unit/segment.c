@@ -36,7 +36,7 @@ Test(segment, rings_are_as_dpdk_would_make_and_read_them)
     cr_assert_eq(rte_ring_init(&theirs, "", ring.size, RING_F_SP_ENQ | RING_F_SC_DEQ), 0);
     theirs.prod.head = theirs.prod.tail = ring.shared->prod.tail;
     theirs.cons.head = theirs.cons.tail = ring.shared->prod.tail;
-    cr_assert_eq(memcmp(&theirs, ring.shared, sizeof theirs), 0);
+    cr_assert_eq(memcmp((char *)&theirs, (char *)ring.shared, sizeof theirs), 0);
     for (int i = 0; i < 100; i++)
         in[i] = (struct hint){i, 2 * i, 3 * i};
     cr_assert_eq(ring_put(&ring, in, 100), 100);
