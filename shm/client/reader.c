@@ -61,7 +61,7 @@ static void empty_late_ring(const struct reader *reader, struct lane *lane)
     }
 }
 
-void lane_refill(due_client *client, struct lane *lane)
+static void read_rings(due_client *client, struct lane *lane)
 {
     read_held_back(client, lane);
     lane->ring_has_more = true;
@@ -74,6 +74,17 @@ void lane_refill(due_client *client, struct lane *lane)
     }
     /* Second, because the daemon fills this one first. */
     empty_late_ring(&client->reader, lane);
+}
+
+/* A late hint may belong after ordered ones that came since we looked there, so look again. */
+void lane_refill(due_client *client, struct lane *lane)
+{
+    uint32_t before;
+    do {
+        before = lane->near.count;
+        read_rings(client, lane);
+    } while (lane->near.count != before && lane->next == lane->count);
+    lane->ring_has_more |= lane->near.count != before;
 }
 
 void reader_answer_doorbell(due_client *client)
