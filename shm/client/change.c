@@ -44,7 +44,7 @@ HOT_INLINE int cancel(due_client *client, due_timer id)
     if (UNLIKELY(!id_is_pending(id, control)))
         return not_pending();
     uint64_t shape = LOAD(slot->shape);
-    if (UNLIKELY(shape & (SHAPE_SERIES | SHAPE_CANCEL_ON_EXIT) ||
+    if (UNLIKELY(shape & SHAPE_FLAGS ||
                  !table_cancel(&client->holder, index, control, shape)))
         return cancel_unless_void(client, id);
     return 0;
@@ -198,7 +198,7 @@ bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step 
     struct holder *holder = &client->holder;
     if (step.next == NEVER) {
         table_intend_end(holder, timer->index, timer->shape);
-        /* Not table_end: a rearm changes the deadline alone, and has to make this swap fail. */
+        /* Not table_cancel: a rearm changes the deadline alone, and has to make this swap fail. */
         if (!slot_swap(&holder->segment.slots[timer->index], timer->control, timer->at,
                        control_become(timer->control, SLOT_RESERVED, holder->place), timer->at))
             return false;

@@ -146,10 +146,11 @@ int key_settle(struct holder *holder, uint32_t index, uint64_t keying, bool repl
     while ((*other = key_contest(holder, channel, LOAD(slot->key), index))) {
         if (!replace)
             return DUE_EEXIST;
-        uint64_t control = LOAD(slots[id_index(*other)].control);
+        struct slot *old = &slots[id_index(*other)];
+        uint64_t control = LOAD_ACQUIRE(old->control); /* pairs with the arm's release */
         tell_witness(holder, 0, channel);
         if (id_is_pending(*other, control) &&
-            table_cancel(holder, id_index(*other), control, LOAD(slot->shape))) /* same channel */
+            table_cancel(holder, id_index(*other), control, LOAD(old->shape)))
             tell_witness(holder, *other, channel);
     }
     tell_witness(holder, 0, channel);

@@ -87,23 +87,15 @@ HOT_INLINE void table_intend_end(struct holder *holder, uint32_t index, uint64_t
         STORE(holder->segment.places[holder->place].client.ending, index);
 }
 
-/* Ends a pending timer, unless its control word has changed. */
-HOT_INLINE bool table_end(struct holder *holder, uint32_t index, uint64_t control)
-{
-    struct slot *slot = &holder->segment.slots[index];
-    table_intend_end(holder, index, LOAD(slot->shape));
-    if (!SWAP(slot->control, control, control_become(control, SLOT_RESERVED, holder->place)))
-        return false;
-    table_release(holder, index, control, LOAD(slot->shape), LOAD(slot->order));
-    return true;
-}
-
-/* The same, counted as a cancel. `shape` is the slot's, read after `control`. */
+/* Cancels a pending timer, unless its control word has changed. `shape` was read after that. */
 HOT_INLINE bool table_cancel(struct holder *holder, uint32_t index, uint64_t control,
                              uint64_t shape)
 {
-    if (!table_end(holder, index, control))
+    struct slot *slot = &holder->segment.slots[index];
+    table_intend_end(holder, index, shape);
+    if (!SWAP(slot->control, control, control_become(control, SLOT_RESERVED, holder->place)))
         return false;
+    table_release(holder, index, control, shape, LOAD(slot->order));
     if (LIKELY(shape_channel(shape) <= holder->segment.geometry.channels))
         COUNT(holder->traffic[shape_channel(shape)].cancels, 1);
     return true;
