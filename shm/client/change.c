@@ -31,6 +31,16 @@ static OUT_OF_LINE int cancel_unless_void(due_client *client, due_timer id)
     return not_pending();
 }
 
+/* One trip for the line, not one to read and one to own it. The next arm will need its mark. */
+static inline void prefetch_timer(const struct segment *segment, due_timer id)
+{
+    uint32_t index = id_index(id);
+    if (index < segment->geometry.timers) {
+        prefetch_to_write(&segment->slots[index]);
+        prefetch_to_write(&segment->later.slots[index]);
+    }
+}
+
 /* Tells nobody: the daemon and the reader drop its hints when they come to them. */
 HOT_INLINE int cancel(due_client *client, due_timer id)
 {
@@ -39,7 +49,7 @@ HOT_INLINE int cancel(due_client *client, due_timer id)
     if (UNLIKELY(index >= segment->geometry.timers))
         return not_pending();
     struct slot *slot = &segment->slots[index];
-    prefetch_to_write(slot); /* one trip for the line, not one to read and one to own it */
+    prefetch_timer(segment, id);
     uint64_t control = LOAD_ACQUIRE(slot->control); /* pairs with the arm's release */
     if (UNLIKELY(!id_is_pending(id, control)))
         return not_pending();
@@ -54,16 +64,6 @@ int due_cancel(due_client *client, due_timer timer)
 {
     return LIKELY(client_can(client, CAN_ARM_PLAINLY)) ? cancel(client, timer)
                                                        : cancel_unless_void(client, timer);
-}
-
-/* The marks too: the slot will be armed again, or freed, in a moment. */
-static inline void prefetch_timer(const struct segment *segment, due_timer id)
-{
-    uint32_t index = id_index(id);
-    if (index < segment->geometry.timers) {
-        prefetch_to_write(&segment->slots[index]);
-        prefetch_to_write(&segment->later.slots[index]);
-    }
 }
 
 HOT_INLINE int cancel_each(due_client *client, const due_timer *timers, int count, int *results,
