@@ -182,6 +182,7 @@ static int create(struct daemon *daemon)
     const struct daemon_settings *settings = daemon->settings;
     struct keeper *keeper = &daemon->firing.keeper;
     struct geometry geometry;
+    bells_ring_all(&daemon->instance); /* in case a destroy was killed before it could */
     int status = keeper_load(keeper, settings, &geometry);
     if (status == 0)
         status = storage_create(&daemon->instance, geometry, settings->hugepages, &daemon->segment);

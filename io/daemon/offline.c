@@ -1,4 +1,5 @@
 /* Growing and destroying an instance, under its lock and so without a daemon. */
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,8 +38,7 @@ static int let_go(struct stopped *stopped, int status)
     return status;
 }
 
-/* Counts the live clients, and wakes them if `ring`. */
-static uint32_t live_clients(const struct stopped *stopped, bool ring)
+static uint32_t live_clients(const struct stopped *stopped)
 {
     uint32_t count = 0;
     for (uint32_t place = 0; place < stopped->segment.geometry.clients; place++) {
@@ -47,8 +47,6 @@ static uint32_t live_clients(const struct stopped *stopped, bool ring)
                        : -1;
         if (bell < 0)
             continue;
-        if (ring)
-            (void)!write(bell, "", 1);
         close(bell);
         count++;
     }
@@ -66,7 +64,7 @@ static uint32_t pending_timers(const struct segment *segment)
 
 static int check_unused(const struct stopped *stopped)
 {
-    uint32_t timers = pending_timers(&stopped->segment), clients = live_clients(stopped, false);
+    uint32_t timers = pending_timers(&stopped->segment), clients = live_clients(stopped);
     if (!timers && !clients)
         return 0;
     return failf(DUE_EBUSY,
@@ -90,8 +88,9 @@ int instance_destroy(const char *name, bool force)
         if (!force && (status = check_unused(&stopped)) < 0)
             return let_go(&stopped, status);
         EXCHANGE(stopped.segment.pulse->destroyed, 1); /* pairs with reader_fall_asleep's fence */
-        live_clients(&stopped, true);
     }
+    signal(SIGPIPE, SIG_IGN); /* from the bell of a client that has just died */
+    bells_ring_all(&stopped.instance);
     return let_go(&stopped, storage_remove(&stopped.instance));
 }
 
@@ -167,7 +166,7 @@ static int check_growth(const struct stopped *stopped, struct geometry to,
                      "instance %s has --timers %u --clients %u --channels %u: give a larger size, "
                      "and no smaller one",
                      stopped->instance.name, from.timers, from.clients, from.channels);
-    uint32_t clients = live_clients(stopped, false);
+    uint32_t clients = live_clients(stopped);
     if (clients)
         return failf(DUE_EBUSY, "instance %s has %u attached client%s, which must close first",
                      stopped->instance.name, clients, clients == 1 ? "" : "s");

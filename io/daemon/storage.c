@@ -218,3 +218,14 @@ int bell_open(const struct instance *instance, uint32_t place)
 {
     return openat(instance->directory, bell_name(place).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 }
+
+void bells_ring_all(const struct instance *instance)
+{
+    for (uint32_t place = 0; place < MAX_CLIENTS; place++) {
+        int bell = bell_open(instance, place);
+        if (bell < 0)
+            continue;
+        (void)!write(bell, "", 1);
+        close(bell);
+    }
+}

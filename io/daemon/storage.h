@@ -33,5 +33,8 @@ struct bell_name {
 };
 struct bell_name bell_name(uint32_t place);
 
+/* Wakes every client that sleeps on a bell here, so that it sees that its segment is destroyed. */
+void bells_ring_all(const struct instance *instance);
+
 /* The writing end of a place's bell, or negative if no live process holds the other end. */
 int bell_open(const struct instance *instance, uint32_t place);

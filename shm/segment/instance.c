@@ -125,7 +125,10 @@ int instance_map(const struct instance *instance, struct segment *segment)
                                : fail_errno("opening %s/" SEGMENT_FILE, instance->path);
     int status = map_file(instance, file, segment);
     close(file);
-    return status;
+    if (status < 0 || !LOAD(segment->pulse->destroyed))
+        return status;
+    instance_unmap(segment); /* `duering destroy` is at work, or was killed */
+    return no_daemon(instance);
 }
 
 void instance_unmap(struct segment *segment)

@@ -41,7 +41,7 @@ int instance_enter(struct instance *instance);
 int instance_open(struct instance *instance, const char *name);
 void instance_close(struct instance *instance);
 
-/* Maps and checks the segment. DUE_ENODAEMON if there is none. */
+/* Maps and checks the segment. DUE_ENODAEMON if there is none, or it is marked as destroyed. */
 int instance_map(const struct instance *instance, struct segment *segment);
 void instance_unmap(struct segment *segment);
 
