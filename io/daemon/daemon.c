@@ -194,6 +194,20 @@ static int create(struct daemon *daemon)
     return status;
 }
 
+/*
+ * A standby's segment may have lost its name: the directory was removed, or a grow was killed at
+ * its last step. We have its lock, so nobody serves it, and nobody will again.
+ */
+static void retire_if_replaced(struct daemon *daemon)
+{
+    struct segment *ours = &daemon->segment, named = {0};
+    int status = instance_map(&daemon->instance, &named);
+    if (status == DUE_ENODAEMON ||
+        (status == 0 && named.header->identity != ours->header->identity))
+        STORE(ours->pulse->destroyed, 1);
+    instance_unmap(&named);
+}
+
 static void interrupt_every(suseconds_t microseconds)
 {
     setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
@@ -223,6 +237,8 @@ static int stand_by(struct daemon *daemon)
     }
     interrupt_every(0);
     lock_stand_by(daemon->lock, false);
+    if (result != LOCK_BUSY && daemon->segment.header)
+        retire_if_replaced(daemon);
     return (int)result;
 }
 

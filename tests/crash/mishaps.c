@@ -23,6 +23,11 @@ static due_timer arm_and_sync(due_client *client)
     return timer;
 }
 
+static void remove_tree(const char *name)
+{
+    expect_exit(start_process(ARGUMENTS("rm", "-r", sandbox_path(name))), 0, "");
+}
+
 Test(mishaps, a_daemon_starts_afresh_after_a_destroy_that_was_killed)
 {
     struct instance instance;
@@ -43,4 +48,31 @@ Test(mishaps, a_daemon_starts_afresh_after_a_destroy_that_was_killed)
     expect_code(due_cancel(open_client("desk"), timer), 0);
     cr_assert_eq(poll(&sleeper, 1, 0), 1);
     expect_code(due_poll(old, &(due_event){0}, 1), DUE_EDESTROYED);
+}
+
+Test(mishaps, a_standby_takes_over_the_segment_that_has_replaced_its_own)
+{
+    struct process *daemon = serve_durably();
+    struct process *standby = await_output(start_duering("serve", "--standby"), "standing by");
+    due_client *old = open_client("desk");
+    due_timer cancelled = arm_and_sync(old);
+    kill(standby->pid, SIGSTOP);
+    waitpid(standby->pid, NULL, WUNTRACED);
+    stop_process(daemon, SIGKILL);
+    remove_tree("duering.default");
+    daemon = serve_durably();
+    due_client *client = open_client("desk");
+    expect_code(due_cancel(client, cancelled), 0);
+    due_timer kept = arm_and_sync(client);
+    stop_process(daemon, SIGKILL);
+    kill(standby->pid, SIGCONT);
+    await_output(standby, "serving");
+    expect_code(due_sync(open_client(NULL), PATIENCE), 0);
+    expect_code(due_arm(old, &(due_spec){0}, NULL), DUE_EDESTROYED);
+    stop_process(standby, SIGTERM);
+    remove_tree("duering.default");
+    serve_durably();
+    client = open_client(NULL);
+    expect_code(due_cancel(client, cancelled), DUE_ENOTPENDING);
+    expect_code(due_cancel(client, kept), 0);
 }
