@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/journal/format.h"
@@ -124,4 +125,13 @@ void real_disk_close(struct real_disk *real)
     if (real->uses_uring)
         io_uring_queue_exit(&real->ring);
     real->uses_uring = false;
+}
+
+/* Asks for no times: once they have been read, the kernel updates them at the next write. */
+bool real_disk_names(const struct real_disk *real, int file)
+{
+    struct statx named, ours;
+    if (statx(real->directory, JOURNAL_FILE, 0, STATX_INO, &named) < 0)
+        return errno != ENOENT;
+    return statx(file, "", AT_EMPTY_PATH, STATX_INO, &ours) < 0 || ours.stx_ino == named.stx_ino;
 }

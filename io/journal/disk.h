@@ -26,3 +26,6 @@ struct real_disk {
 /* On the thread that will use it. Without io_uring it makes plain calls. */
 void real_disk_open(struct real_disk *real, int directory);
 void real_disk_close(struct real_disk *real);
+
+/* False once the journal's name is gone, or leads to another file. */
+bool real_disk_names(const struct real_disk *real, int file);

@@ -24,10 +24,15 @@ int journal_open(struct journal *journal, const struct segment *segment, struct 
     return tracker_open(&journal->tracker, segment, &journal->file, &journal->draft);
 }
 
-void journal_close(struct journal *journal)
+void journal_start_over(struct journal *journal)
 {
     writer_close(&journal->draft);
     writer_close(&journal->file);
+}
+
+void journal_close(struct journal *journal)
+{
+    journal_start_over(journal);
     tracker_close(&journal->tracker);
 }
 
@@ -139,10 +144,8 @@ static int commit(struct journal *journal, int64_t utc_offset, bool even_if_empt
     journal->utc_offset = journal->file.utc_offset = journal->draft.utc_offset = utc_offset;
     int error = writer_is_open(&journal->file) ? append(journal, even_if_empty) : rewrite(journal);
     /* After a failed sync the kernel may call lost pages clean, so no later one proves anything. */
-    if (error < 0) {
-        writer_close(&journal->draft);
-        writer_close(&journal->file);
-    }
+    if (error < 0)
+        journal_start_over(journal);
     report(journal, ticket, error);
     return error;
 }

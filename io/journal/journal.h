@@ -26,6 +26,9 @@ int journal_open(struct journal *journal, const struct segment *segment, struct 
                  const char *instance_path);
 void journal_close(struct journal *journal);
 
+/* Gives the files up, so that the next commit writes a whole new one. */
+void journal_start_over(struct journal *journal);
+
 /* Puts every change so far on disk, and answers the tickets so far. Returns 0 or -errno. */
 int journal_commit(struct journal *journal, int64_t utc_offset);
 

@@ -131,6 +131,17 @@ static void study_old_journal(struct keeper *keeper)
     contents_free(contents);
 }
 
+/* Writes to a file that has lost its name succeed, and no reboot would find them. */
+static void notice_removal(struct keeper *keeper)
+{
+    const struct writer *file = &keeper->journal.file;
+    if (!writer_is_open(file) || real_disk_names(&keeper->disk, file->file))
+        return;
+    daemon_log("%s/" JOURNAL_FILE " was removed or replaced: writing a new one from shared memory",
+               keeper->directory.path);
+    journal_start_over(&keeper->journal);
+}
+
 static int commit(struct keeper *keeper, struct clock_offsets *offsets, bool seal)
 {
     struct journal_status *status = keeper->journal.tracker.segment.journal;
@@ -141,6 +152,7 @@ static int commit(struct keeper *keeper, struct clock_offsets *offsets, bool sea
         STORE(status->behind_since, start);
     if (clocks_have_stepped(offsets))
         *offsets = clocks_measure();
+    notice_removal(keeper);
     int error = (seal ? journal_seal : journal_commit)(&keeper->journal, offsets->utc);
     if (!error)
         STORE(status->behind_since, 0);

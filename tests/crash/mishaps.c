@@ -76,3 +76,22 @@ Test(mishaps, a_standby_takes_over_the_segment_that_has_replaced_its_own)
     expect_code(due_cancel(client, cancelled), DUE_ENOTPENDING);
     expect_code(due_cancel(client, kept), 0);
 }
+
+Test(mishaps, a_sync_does_not_count_on_a_journal_that_has_been_removed)
+{
+    struct process *daemon = serve_durably();
+    due_client *client = open_client("desk");
+    due_timer before = arm_and_sync(client);
+    remove_tree("state/journal");
+    due_timer after = arm_and_sync(client);
+    stop_process(daemon, SIGKILL);
+    remove_tree("duering.default");
+    serve_durably();
+    client = open_client("desk");
+    expect_code(due_cancel_batch(client, (due_timer[]){before, after}, 2, NULL), 2);
+    expect_code(due_sync(client, PATIENCE), 0);
+    /* The daemon may write a new journal between the two steps. */
+    while (unlink(sandbox_path("state/journal")), rmdir(sandbox_path("state")) < 0)
+        cr_assert_eq(errno, ENOTEMPTY);
+    expect_code(due_sync(client, PATIENCE), DUE_EIO);
+}
