@@ -21,9 +21,11 @@
 
 #define LONGEST_LEAD_NS SECOND
 #define WAKE_ERROR_NS (200 * MICROSECOND)
-#define SWEEP_PAUSE_NS_A_SLOT                                          \
-    100 /* keeps scans for cancelled groups to a few percent of a core \
-         */
+/* Keeps scans for cancelled groups to a few percent of a core. */
+#define SWEEP_PAUSE_NS_A_SLOT 100
+
+/* A bell, a pidfd, and while it attaches the bell's other end. */
+enum { DESCRIPTORS_A_CLIENT = 3, OTHER_DESCRIPTORS = 64 };
 
 struct daemon {
     const struct daemon_settings *settings;
@@ -82,7 +84,7 @@ static void prepare_process(void)
     sigaction(SIGALRM, &action, NULL);
     signal(SIGPIPE, SIG_IGN); /* from the bell of a client that has just died */
     getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max; /* two for each client */
+    files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
 }
 
@@ -120,6 +122,19 @@ static int open_pacing(struct daemon *daemon)
     return 0;
 }
 
+/* A client whose bell we could not open would never be woken, nor its death noticed. */
+static int check_descriptors(uint32_t clients)
+{
+    struct rlimit files;
+    uint32_t needed = DESCRIPTORS_A_CLIENT * clients + MAX_CALLERS + OTHER_DESCRIPTORS;
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0 || files.rlim_cur >= needed)
+        return 0;
+    return failf(DUE_ESYSTEM,
+                 "%u clients need up to %u file descriptors, and the limit is %llu: raise `ulimit "
+                 "-n`",
+                 clients, needed, (unsigned long long)files.rlim_cur);
+}
+
 static int open_engine(struct daemon *daemon)
 {
     struct segment *segment = &daemon->segment;
@@ -133,6 +148,9 @@ static int open_engine(struct daemon *daemon)
         .context = &daemon->firing.control.watch,
     };
     struct sysinfo host;
+    int status = check_descriptors(segment->geometry.clients);
+    if (status < 0)
+        return status;
     if (sysinfo(&host) == 0 && host.totalswap && mlock(segment->header, segment->size) < 0 &&
         segment->geometry.page_size == (uint32_t)getpagesize())
         daemon_log("the segment may be swapped out: use hugepages, or raise `ulimit -l`");

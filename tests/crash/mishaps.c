@@ -95,3 +95,12 @@ Test(mishaps, a_sync_does_not_count_on_a_journal_that_has_been_removed)
         cr_assert_eq(errno, ENOTEMPTY);
     expect_code(due_sync(client, PATIENCE), DUE_EIO);
 }
+
+Test(mishaps, a_daemon_that_could_not_watch_all_its_clients_does_not_start)
+{
+    const char *const *argv = ARGUMENTS("prlimit", "--nofile=100", DUERING_PROGRAM, "serve",
+                                        "--timers=4096", "--hugepages=off");
+    expect_exit(await_output(start_process(argv), "ulimit -n"), 1, "64 clients");
+    stop_process(start_daemon("--clients=64"), SIGTERM);
+    expect_exit(await_output(start_process(argv), "ulimit -n"), 1, "64 clients");
+}
