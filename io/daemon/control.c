@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "io/daemon/log.h"
 #include "io/daemon/storage.h"
 #include "shm/segment/clock.h"
 #include "shm/segment/error.h"
@@ -135,11 +136,26 @@ static void hear(struct control *control, struct caller *caller)
     }
 }
 
+/* A caller that we cannot accept keeps the listener readable: wait for the next one, or we spin. */
+static void note_accept(struct control *control, int error)
+{
+    bool fails = error != 0;
+    if (fails == control->cannot_accept)
+        return;
+    if (fails)
+        daemon_log("cannot accept a client: %s", strerror(error));
+    control->cannot_accept = fails;
+    struct epoll_event event = {EPOLLIN | (fails ? EPOLLET : 0),
+                                {.u64 = (uint64_t)SOURCE_LISTENER << 32}};
+    epoll_ctl(control->epoll, EPOLL_CTL_MOD, control->listener, &event);
+}
+
 /* Takes the places in turn. Whoever has had one for a whole round loses it, and calls again. */
 static void accept_caller(struct control *control)
 {
     struct ucred peer = {0};
     int connection = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    note_accept(control, connection < 0 && errno != EAGAIN ? errno : 0);
     if (connection < 0)
         return;
     uint32_t number = control->next_caller++ % MAX_CALLERS;

@@ -20,6 +20,7 @@ struct control {
     int epoll; /* readable when control_serve has something to do */
     int listener, wake;
     uint32_t waiting, next_caller;
+    bool cannot_accept;
     uint64_t identity; /* of the segment */
     struct watch watch;
     struct caller callers[MAX_CALLERS];

@@ -104,3 +104,34 @@ Test(mishaps, a_daemon_that_could_not_watch_all_its_clients_does_not_start)
     stop_process(start_daemon("--clients=64"), SIGTERM);
     expect_exit(await_output(start_process(argv), "ulimit -n"), 1, "64 clients");
 }
+
+static uint64_t passes_in_a_while(void)
+{
+    struct instance instance;
+    struct segment segment;
+    expect_code(instance_open(&instance, NULL), 0);
+    expect_code(instance_map(&instance, &segment), 0);
+    uint64_t before = LOAD(segment.status->passes);
+    usleep(200000);
+    uint64_t passes = LOAD(segment.status->passes) - before;
+    instance_unmap(&segment);
+    instance_close(&instance);
+    return passes;
+}
+
+Test(mishaps, a_daemon_without_descriptors_sleeps_and_recovers)
+{
+    struct process *daemon = start_daemon();
+    struct rlimit plenty;
+    cr_assert_eq(prlimit(daemon->pid, RLIMIT_NOFILE, NULL, &plenty), 0);
+    cr_assert_eq(prlimit(daemon->pid, RLIMIT_NOFILE, &(struct rlimit){3, plenty.rlim_max}, NULL),
+                 0);
+    pid_t caller = fork_child();
+    if (!caller)
+        _exit(!open_in_child("desk"));
+    cr_assert_lt(passes_in_a_while(), 100);
+    await_output(daemon, "cannot accept");
+    cr_assert_eq(prlimit(daemon->pid, RLIMIT_NOFILE, &plenty, NULL), 0);
+    open_client(NULL);
+    reap_child(caller, SIGKILL);
+}
