@@ -91,6 +91,12 @@ static int write_all(struct disk *disk, int file, const void *bytes, size_t size
     return 0;
 }
 
+static void shorten(struct disk *disk, int file, uint64_t size)
+{
+    (void)disk;
+    (void)!ftruncate(file, (off_t)size);
+}
+
 static void *close_file(void *file)
 {
     close((int)(intptr_t)file);
@@ -112,7 +118,7 @@ void real_disk_open(struct real_disk *real, int directory)
 {
     cpu_set_t cpus;
     *real = (struct real_disk){
-        {create_draft, remove_draft, rename_draft, sync_directory, write_all, close_aside},
+        {create_draft, remove_draft, rename_draft, sync_directory, write_all, shorten, close_aside},
         directory};
     real->uses_uring = io_uring_queue_init(2, &real->ring, 0) == 0;
     /* The kernel's workers do not inherit our CPUs. */

@@ -13,6 +13,7 @@ struct disk {
     /* With `sync`, the whole file is on disk when it returns. */
     int (*write)(struct disk *disk, int file, const void *bytes, size_t size, uint64_t offset,
                  bool sync);
+    void (*shorten)(struct disk *disk, int file, uint64_t size);
     void (*close)(struct disk *disk, int file);
 };
 

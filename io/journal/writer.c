@@ -64,7 +64,9 @@ static int flush_commit(struct writer *writer, bool sync)
 {
     end_frame(writer, FRAME_ENDS_COMMIT);
     writer->commit++;
-    return flush(writer, add_zeros(writer), sync);
+    if (flush(writer, add_zeros(writer), sync) == 0)
+        writer->committed = writer->written;
+    return writer->error;
 }
 
 int writer_open(struct writer *writer, struct disk *disk, const struct file_header *header)
@@ -90,6 +92,9 @@ void writer_close(struct writer *writer)
         return;
     if (writer->is_draft)
         writer->disk->remove_draft(writer->disk);
+    /* The commit that failed has taken the last free blocks, which the next file needs. */
+    if (!writer->is_draft && (writer->error == -ENOSPC || writer->error == -EDQUOT))
+        writer->disk->shorten(writer->disk, writer->file, writer->committed);
     writer->disk->close(writer->disk, writer->file);
     free(writer->buffer);
     writer->buffer = NULL;

@@ -15,6 +15,7 @@ struct writer {
     struct file_header header;
     uint64_t commit;
     uint64_t written;   /* where the buffer goes in the file */
+    uint64_t committed; /* where the last commit that is on disk ends */
     uint64_t file_size; /* zeros lie beyond `written` */
     int64_t utc_offset; /* for the frames from now on */
     char *buffer;       /* NULL while closed */

@@ -135,3 +135,33 @@ Test(mishaps, a_daemon_without_descriptors_sleeps_and_recovers)
     open_client(NULL);
     reap_child(caller, SIGKILL);
 }
+
+Test(mishaps, a_disk_that_the_journal_has_filled_recovers_once_timers_are_cancelled)
+{
+    static const char payload[60000];
+    due_spec spec = {.after = HOUR,
+                     .group = 5,
+                     .flags = DUE_DURABLE,
+                     .payload = payload,
+                     .payload_size = sizeof payload};
+    const char *small = sandbox_small_disk("state");
+    struct process *daemon = start_daemon("--state-dir", small, "--timers=32768");
+    due_client *client = open_client("desk");
+    due_timer kept = arm_and_sync(client);
+    int status = 0;
+    for (int i = 0; i < 20 && status == 0; i++) {
+        arm_live(client, spec);
+        status = due_sync(client, PATIENCE);
+    }
+    expect_code(status, DUE_EIO);
+    expect_code(due_sync(client, PATIENCE), DUE_EIO);
+    expect_code(due_cancel_group(client, 5), 0);
+    /* The room of the last attempt comes back in the background. */
+    for (int tries = 0; tries < 500 && (status = due_sync(client, PATIENCE)) < 0; tries++)
+        usleep(10000);
+    expect_code(status, 0);
+    stop_process(daemon, SIGKILL);
+    remove_tree("duering.default");
+    cr_assert(strstr(start_daemon("--state-dir", small)->err, "restored 1 durable"));
+    expect_code(due_cancel(open_client(NULL), kept), 0);
+}

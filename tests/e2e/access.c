@@ -1,7 +1,5 @@
 /* Who may use an instance, and where one can be made. Changing user or mounting takes root. */
 #include <grp.h>
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "tests/support/live.h"
@@ -68,15 +66,9 @@ Test(access, a_link_or_a_directory_that_others_can_write_to_is_not_trusted)
 
 Test(access, a_segment_that_does_not_fit_is_refused_with_both_sizes)
 {
-    const char *small = sandbox_path("small");
-    need_root();
-    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        cr_skip_test("needs a mount namespace");
-    cr_assert(mkdir(small, 0700) == 0 && mount("none", small, "tmpfs", 0, "size=1m") == 0);
-    setenv("DUERING_DIR", small, 1);
+    setenv("DUERING_DIR", sandbox_small_disk("small"), 1);
     struct process *daemon = run_duering("serve", "--timers=400000", "--hugepages=off");
     bool left_nothing = access(sandbox_path("small/duering.default"), F_OK) < 0;
-    umount(small);
     expect_exit(daemon, 1, "has 1 MiB available");
     cr_assert(left_nothing && strstr(daemon->err, "needs 7"), "%s", daemon->err);
 }

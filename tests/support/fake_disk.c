@@ -86,6 +86,13 @@ static int write_file(struct disk *disk, int number, const void *bytes, size_t s
     return result == 0 && sync ? sync_file(fake, file) : result;
 }
 
+static void shorten(struct disk *disk, int number, uint64_t size)
+{
+    struct fake_file *file = &((struct fake_disk *)disk)->files[number];
+    memset(file->cached.bytes + size, 0, file->cached.size - size);
+    file->cached.size = size;
+}
+
 static void close_file(struct disk *disk, int number)
 {
     ((struct fake_disk *)disk)->files[number].is_open = false;
@@ -93,8 +100,8 @@ static void close_file(struct disk *disk, int number)
 
 void fake_disk_open(struct fake_disk *fake)
 {
-    *fake = (struct fake_disk){
-        {create_draft, remove_draft, rename_draft, sync_directory, write_file, close_file}};
+    *fake = (struct fake_disk){{create_draft, remove_draft, rename_draft, sync_directory,
+                                write_file, shorten, close_file}};
 }
 
 void fake_disk_close(struct fake_disk *fake)

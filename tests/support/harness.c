@@ -6,10 +6,12 @@
 #include <ftw.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -99,6 +101,20 @@ const char *sandbox_path(const char *name)
 {
     cr_assert(sandbox, "the suite needs .init = sandbox_open");
     return text_of("%s/%s", sandbox, name);
+}
+
+static void unmount(void *path)
+{
+    umount2(path, MNT_DETACH);
+}
+
+const char *sandbox_small_disk(const char *name)
+{
+    char *path = text_of("%s", sandbox_path(name));
+    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        cr_skip_test("needs a mount namespace");
+    cr_assert(mkdir(path, 0700) == 0 && mount("none", path, "tmpfs", 0, "size=1m") == 0);
+    return keep(path, unmount);
 }
 
 const char *sandbox_file(const char *name, const char *text)

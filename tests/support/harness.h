@@ -23,6 +23,9 @@ void sandbox_close(void);
 
 const char *sandbox_path(const char *name);
 
+/* Mounts a tmpfs of 1 MiB that only this test sees, and returns its path; or skips the test. */
+const char *sandbox_small_disk(const char *name);
+
 /* Writes a file in the sandbox, and returns its path. */
 const char *sandbox_file(const char *name, const char *text);
 
