@@ -72,7 +72,12 @@ static bool nap(struct firing *firing, int64_t until)
     struct summons *summons = firing->engine.holder.segment.summons;
     uint32_t number = (LOAD(summons->nap) + 1) | 1;
     EXCHANGE(summons->nap, number); /* pairs with summon_daemon: we see `wanted`, or it the nap */
-    bool readable = !LOAD(summons->wanted) && pacer_sleep(&firing->pacer, until);
+    bool readable = false;
+    if (!LOAD(summons->wanted)) {
+        readable = pacer_sleep(&firing->pacer, until);
+        /* Only a real sleep has watched it. */
+        firing->next_control = read_clock(CLOCK_MONOTONIC) + CONTROL_PERIOD_NS;
+    }
     STORE(summons->nap, number + 1);
     return readable;
 }
@@ -91,16 +96,16 @@ void firing_run(struct firing *firing, const volatile sig_atomic_t *stop)
 {
     struct engine *engine = &firing->engine;
     const struct segment *segment = &engine->holder.segment;
-    int64_t next = NEVER, next_control = 0;
+    int64_t next = NEVER;
     for (bool readable = false; !*stop;) {
         int64_t now = read_clock(CLOCK_MONOTONIC);
         COUNT(segment->status->missed_leads,
               nanos_sub(now, next) > later(engine->settings.lead_ns, BADLY_LATE_NS));
         next = pass(firing, &now);
         bool again = control_answer_waiting(&firing->control);
-        if (readable || now >= next_control) {
+        if (readable || now >= firing->next_control) {
             again |= control_serve(&firing->control);
-            next_control = now + CONTROL_PERIOD_NS;
+            firing->next_control = now + CONTROL_PERIOD_NS;
         }
         readable = false;
         keep_accounts(firing, now);
@@ -112,10 +117,9 @@ void firing_run(struct firing *firing, const volatile sig_atomic_t *stop)
             readable = nap(firing, firing->watchdog_ns ? firing->next_watchdog : NEVER);
             keeper_rest(&firing->keeper, false);
         } else if (firing->spins) {
-            spin(segment->summons, earlier(next, next_control));
+            spin(segment->summons, earlier(next, firing->next_control));
         } else {
             readable = nap(firing, next);
-            next_control = read_clock(CLOCK_MONOTONIC) + CONTROL_PERIOD_NS; /* the nap watched it */
         }
     }
 }

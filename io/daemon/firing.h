@@ -18,7 +18,7 @@ struct firing {
     struct clock_offsets offsets;
     bool spins;
     int64_t watchdog_ns; /* how often systemd wants to hear from us, or 0 */
-    int64_t next_watchdog, next_accounting;
+    int64_t next_watchdog, next_accounting, next_control;
     int64_t took_over_at;
 };
 

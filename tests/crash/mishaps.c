@@ -165,3 +165,24 @@ Test(mishaps, a_disk_that_the_journal_has_filled_recovers_once_timers_are_cancel
     cr_assert(strstr(start_daemon("--state-dir", small)->err, "restored 1 durable"));
     expect_code(due_cancel(open_client(NULL), kept), 0);
 }
+
+/* Counted in passes, which a loaded machine cannot add to. The daemon looks every 100 us. */
+Test(mishaps, a_client_that_keeps_the_daemon_awake_does_not_hide_anothers_end)
+{
+    start_daemon();
+    const struct segment *segment = &open_client("desk")->holder.segment;
+    if (!fork_child())
+        for (;;)
+            STORE(segment->summons->wanted, 1); /* as a stream of near arms does */
+    for (int round = 0; round < 100; round++) {
+        due_client *leaver = open_client(NULL);
+        const uint32_t *seat = &segment->seats[leaver->holder.place].state;
+        usleep(1000);
+        close_client(leaver);
+        uint64_t start = LOAD(segment->status->passes), passes = start;
+        for (; LOAD(*seat) == SEAT_TAKEN; usleep(100)) {
+            cr_assert_lt(passes - start, 4000);
+            passes = LOAD_ACQUIRE(segment->status->passes);
+        }
+    }
+}
