@@ -8,7 +8,7 @@
 #include "shm/segment/keys.h"
 #include "shm/segment/timer.h"
 
-/* A recorded offset errs low by less than this. */
+/* Above what two offsets can err by together: a reading of the clock, and CLOCK_TOLERANCE_NS. */
 #define OFFSET_ERROR_NS (5 * MICROSECOND)
 
 /* Ids name slots, so the table needs the highest of them as well as room for all the pieces. */

@@ -9,5 +9,5 @@ struct geometry restore_geometry(const struct contents *contents, struct geometr
 /* Fails, naming the flag to change, if the contents do not fit. */
 int restore_check_room(const struct contents *contents, struct geometry geometry);
 
-/* `utc_offset` is UTC minus the monotonic clock, now, and errs low. */
+/* `utc_offset` is UTC minus the monotonic clock, now. */
 int restore(const struct contents *contents, const struct segment *segment, int64_t utc_offset);
