@@ -130,6 +130,8 @@ static int print_all(const struct listing *listing)
 {
     if (listing->count == 0)
         return EXIT_SUCCESS;
+    static char buffer[1 << 16]; /* as large as a pipe: fewer writes, and fewer wake-ups */
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     qsort(listing->entries, listing->count, sizeof *listing->entries, by_deadline);
     if (!listing->json)
         printf("%-19s  %-24s  %7s  %-9s  CHANNEL\n", "TIMER", "DEADLINE", "IN", "CLOCK");

@@ -9,7 +9,7 @@
 #include "shm/segment/ring.h"
 
 enum { TAKEN_HINTS = 512, INBOX_HINTS = 512, EVENT_BYTES = 5 * DUE_PAYLOAD_MAX };
-enum { SLOTS_PREFETCHED = 48 };
+enum { SLOTS_PREFETCHED = 48, PIECES_PREFETCHED = 4 };
 
 struct lane {
     uint32_t next, count; /* of `taken` */
@@ -94,13 +94,28 @@ HOT_INLINE void prefetch_hinted(const struct segment *segment, const struct hint
         prefetch_to_write(&segment->slots[id_index(hint->id)]);
 }
 
+/* For a hint whose slot was prefetched a while ago. */
+HOT_INLINE void prefetch_first_piece(const struct segment *segment, const struct hint *hint)
+{
+    if (UNLIKELY(id_index(hint->id) >= segment->geometry.timers))
+        return;
+    uint32_t piece = shape_piece(LOAD(segment->slots[id_index(hint->id)].shape));
+    if (piece < segment->geometry.timers)
+        __builtin_prefetch(&segment->slots[piece]);
+}
+
 HOT_INLINE void lane_drop(const struct segment *segment, struct lane *lane,
                           const struct hint *first)
 {
-    if (first == lane->near.hints)
+    if (first == lane->near.hints) {
         heap_pop(&lane->near);
-    else if (lane->next++ + SLOTS_PREFETCHED < lane->count)
+        return;
+    }
+    uint32_t behind = lane->count - ++lane->next;
+    if (behind >= SLOTS_PREFETCHED)
         prefetch_hinted(segment, first + SLOTS_PREFETCHED);
+    if (behind >= PIECES_PREFETCHED)
+        prefetch_first_piece(segment, first + PIECES_PREFETCHED);
 }
 
 /* True if an event is due, but a full ring has kept it in the daemon. */
