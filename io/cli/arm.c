@@ -7,6 +7,7 @@
 #include "io/cli/commands.h"
 #include "io/cli/flags.h"
 #include "io/cli/output.h"
+#include "shm/client/spec.h"
 
 static due_spec spec;
 static struct {
@@ -101,40 +102,13 @@ static void complete_spec(void)
                  (asked.each_period ? DUE_EACH_PERIOD : 0);
 }
 
-/* Arms the timer in a simulation, which refuses the same specs as the instance would. */
-static int rehearse(void)
-{
-    const due_sim_options options = {
-        .start = read_clock(DUE_MONOTONIC),
-        .utc = read_clock(DUE_UTC),
-        .timers = 4096, /* room for the largest payload and calendar */
-    };
-    due_sim *sim;
-    int code = due_sim_open(&options, &sim);
-    if (code < 0)
-        return code;
-    due_client *client;
-    code = due_sim_attach(sim, asked.channel, &client);
-    if (code >= 0) {
-        due_spec trial = spec;
-        trial.to = 0;
-        trial.flags &= ~(uint32_t)DUE_DURABLE;
-        code = due_arm(client, &trial, NULL);
-        due_close(client);
-    }
-    due_sim_close(sim);
-    return code;
-}
-
 /* A channel cannot be removed, so it is made only for a timer that can be armed. */
 static int find_or_create_channel(due_client *client)
 {
     int code = due_find_channel(client, asked.channel, &spec.to);
     if (code != DUE_ENOCHANNEL)
         return code;
-    code = rehearse();
-    if (code >= 0 && asked.durable)
-        code = due_sync_start(client, &(uint64_t){0});
+    code = rehearse_arm(client, &spec);
     if (code >= 0)
         code = due_declare_channel(client, asked.channel, &spec.to);
     if (code == 1)

@@ -9,7 +9,7 @@ const char *clock_name(uint32_t clock)
     return clock == DUE_UTC ? "utc" : clock == DUE_TAI ? "tai" : "monotonic";
 }
 
-int64_t read_clock(uint32_t clock)
+int64_t read_due_clock(uint32_t clock)
 {
     struct timespec now;
     clock_gettime(clock == DUE_UTC   ? CLOCK_REALTIME
@@ -24,8 +24,8 @@ int64_t clock_offset(uint32_t clock)
     if (clock == DUE_UTC)
         return 0;
     /* UTC is read first, so the gap between the readings can make a deadline late but not early. */
-    int64_t utc_ns = read_clock(DUE_UTC);
-    int64_t offset_ns = read_clock(clock) - utc_ns;
+    int64_t utc_ns = read_due_clock(DUE_UTC);
+    int64_t offset_ns = read_due_clock(clock) - utc_ns;
     return clock == DUE_TAI ? offset_ns - offset_ns % 1000000000 : offset_ns;
 }
 

@@ -89,7 +89,7 @@ static void print_as_row(const struct listing *listing, const due_info *info, co
     int64_t utc_ns = in_utc(listing, spec, spec->at);
     int64_t left_ns = shift_time(utc_ns, -listing->now_utc_ns);
     bool never = utc_ns == DUE_NEVER;
-    printf("%-19" PRIu64 "  %-24s  %7s  %-9s  ", info->timer,
+    printf("%-19" PRIu64 "  %-24s  %9s  %-9s  ", info->timer,
            never ? "never" : format_time(utc_ns - utc_ns % 1000000, VALUE_TEXT),
            never ? "-" : format_duration(left_ns, VALUE_TEXT), clock_name(spec->clock));
     print_text(stdout, channel, strlen(channel));
@@ -134,7 +134,7 @@ static int print_all(const struct listing *listing)
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     qsort(listing->entries, listing->count, sizeof *listing->entries, by_deadline);
     if (!listing->json)
-        printf("%-19s  %-24s  %7s  %-9s  CHANNEL\n", "TIMER", "DEADLINE", "IN", "CLOCK");
+        printf("%-19s  %-24s  %9s  %-9s  CHANNEL\n", "TIMER", "DEADLINE", "IN", "CLOCK");
     for (size_t i = 0; i < listing->count && !ferror(stdout); i++) {
         due_info info;
         int code = due_lookup(listing->client, listing->entries[i].timer, &info);
@@ -165,7 +165,7 @@ int command_list(int argc, char **argv)
         return report_refusal(code);
 
     listing.client = client;
-    listing.now_utc_ns = read_clock(DUE_UTC);
+    listing.now_utc_ns = read_due_clock(DUE_UTC);
     for (uint32_t clock = 0; clock < CLOCKS; clock++)
         listing.clock_offset_ns[clock] = clock_offset(clock);
     int status = collect(&listing, channel_name ? &channel : NULL);

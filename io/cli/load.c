@@ -129,7 +129,8 @@ static int load_schedule(const struct schedule *schedule, const struct request *
         return EXIT_FAILURE;
     warn_of_past_rows(schedule, &counts);
     if (request->holidays_path && counts.existing && !request->arming.replace)
-        report_warning("rows that were already armed keep their holidays; --replace renews them");
+        report_warning(
+            "rows with no key that were already armed keep their holidays; --replace renews them");
     print_counts(&counts, schedule->row_count, request->json);
     return EXIT_SUCCESS;
 }

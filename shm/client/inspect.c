@@ -1,4 +1,7 @@
 /* Looking at pending timers. Nothing shared is written. */
+#include <string.h>
+
+#include "shm/client/calendar.h"
 #include "shm/client/change.h"
 
 /* False if the timer has changed meanwhile. */
@@ -42,6 +45,19 @@ int due_lookup(due_client *client, due_timer timer, due_info *out)
         if (describe(client, &found, client->info_bytes, out))
             return 0;
     return not_pending();
+}
+
+bool calendar_of_timer(const due_client *client, due_timer timer, struct due_calendar *out)
+{
+    struct timer found;
+    unsigned char pieces[CALENDAR_MAX_SIZE + PIECE_BYTES];
+    while (timer_find(&client->holder.segment, timer, &found))
+        if (timer_read_bytes(&client->holder.segment, &found, pieces, NULL)) {
+            out->size = found.calendar_size;
+            memcpy(out->bytes, pieces, out->size);
+            return true;
+        }
+    return false;
 }
 
 /* A channel of 0 means all. */

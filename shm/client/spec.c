@@ -100,14 +100,9 @@ static int set_first_deadline(const due_client *client, const due_spec *spec, ui
     return 0;
 }
 
-int timer_from_spec(due_client *client, const due_spec *spec, struct timer *timer, void *calendar)
+HOT_INLINE int fill_timer(const due_client *client, const due_spec *spec, due_channel channel,
+                          struct timer *timer, void *calendar)
 {
-    int status = check_spec(client, spec);
-    if (status < 0)
-        return status;
-    due_channel channel = spec->to;
-    if ((status = client_resolve_channel(client, &channel)) < 0)
-        return status;
     uint32_t clock = spec->calendar ? DUE_UTC : spec->clock;
     timer->payload_size = spec->payload_size;
     timer->calendar_size = 0;
@@ -117,9 +112,29 @@ int timer_from_spec(due_client *client, const due_spec *spec, struct timer *time
         make_shape((spec->flags & SHAPE_CALLER_FLAGS) | clock << SHAPE_CLOCK_SHIFT, 0, channel);
     timer->series = (struct series){0, spec->every, spec->until, spec->count, spec->group, 0};
     timer->limits = (struct limits){.late_limit = spec->late_limit, .lease = spec->lease};
-    if ((status = set_first_deadline(client, spec, clock, timer, calendar)) < 0 || !spec->group)
+    int status = set_first_deadline(client, spec, clock, timer, calendar);
+    if (status < 0 || !spec->group)
         return status;
     struct group_status group = group_status(&client->holder.segment, spec->group);
     timer->series.group_epoch = group.epoch;
-    return group.closed ? fail(DUE_ECLOSED, "the group is closed: see due_reopen_group") : 0;
+    return group.closed ? fail(DUE_ECLOSED, "the group is closed until it is reopened") : 0;
+}
+
+int timer_from_spec(due_client *client, const due_spec *spec, struct timer *timer, void *calendar)
+{
+    int status = check_spec(client, spec);
+    if (status < 0)
+        return status;
+    due_channel channel = spec->to;
+    if ((status = client_resolve_channel(client, &channel)) < 0)
+        return status;
+    return fill_timer(client, spec, channel, timer, calendar);
+}
+
+int rehearse_arm(const due_client *client, const due_spec *spec)
+{
+    struct timer timer;
+    struct due_calendar calendar;
+    int status = check_spec(client, spec);
+    return status < 0 ? status : fill_timer(client, spec, 0, &timer, calendar.bytes);
 }

@@ -16,3 +16,6 @@ int check_deadline(const due_client *client, uint32_t clock, int64_t at);
 
 /* Fills in all but the slot, the control word and the order. `calendar` has CALENDAR_MAX_SIZE. */
 int timer_from_spec(due_client *client, const due_spec *spec, struct timer *timer, void *calendar);
+
+/* Fails as due_arm would, but for the channel, the key and room in the table. Arms nothing. */
+int rehearse_arm(const due_client *client, const due_spec *spec);

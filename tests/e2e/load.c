@@ -120,6 +120,39 @@ Test(load, an_edited_row_with_a_key_needs_replace)
     cr_assert_str_eq(format_time(info.spec.at, VALUE_TEXT), "2097-01-02T00:00:00Z");
 }
 
+Test(load, every_edit_of_a_keyed_calendar_is_noticed)
+{
+    start_daemon();
+#define SHEET(row) "channel,key,cron,zone,until,holidays\norders,7," row "\n"
+    const char *first = SHEET("0 0 29 2 *,Europe/London,2200-01-01T00:00Z,2020-02-29");
+    expect_exit(load(first), 0, "1 armed");
+    expect_exit(load(first), 0, "1 already armed");
+    expect_exit(load(SHEET("0 0 29 feb *,Europe/London,2200-01-01T00:00Z,")), 0, "1 already armed");
+
+    /* Each of these still has the pending firing. */
+    const char *const edits[][2] = {
+        {SHEET("0 0 29 2 *,Europe/London,2201-01-01T00:00Z,"), "another `until`"},
+        {SHEET("0 0 29 2 *,Europe/London,,"), "another `until`"},
+        {SHEET("0 0-1 29 2 *,Europe/London,2200-01-01T00:00Z,"), "another schedule"},
+        {SHEET("0 0 29 2 *,UTC,2200-01-01T00:00Z,"), "another schedule"},
+        {SHEET("0 0 29 2 *,Europe/London,2200-01-01T00:00Z,2140-02-29"), "another schedule"},
+    };
+    for (size_t i = 0; i < sizeof edits / sizeof *edits; i++)
+        expect_exit(load(edits[i][0]), 1, edits[i][1]);
+    expect_exit(load(edits[2][0], "--replace"), 0, "1 replaced");
+    expect_exit(load(edits[2][0]), 0, "1 already armed");
+}
+
+Test(load, a_refused_row_leaves_no_new_channel)
+{
+    start_daemon();
+    const char *sheet = "channel,at,group\na,2097-01-01T00:00Z,\nb,2097-01-01T00:00Z,5\n";
+    expect_exit(load(sheet, "--durable"), 1, "--state-dir");
+    expect_exit(run_duering("group", "close", "5"), 0, "");
+    expect_exit(load(sheet), 1, "line 3: the group is closed");
+    expect_exit(run_duering("list", "a"), 1, "no channel");
+}
+
 Test(load, new_holidays_never_double_a_row)
 {
     start_daemon();

@@ -9,6 +9,7 @@
 #include "io/cli/allocate.h"
 #include "io/cli/output.h"
 #include "io/cli/schedule/progress.h"
+#include "shm/client/spec.h"
 
 static const int64_t sync_timeout_ns = 120 * SECOND;
 
@@ -62,11 +63,24 @@ static int64_t prepare_spec(struct arming *arming, const struct schedule_row *ro
     return first_ns;
 }
 
-/* Returns NULL, or how the pending timer falls short of the row. */
-static const char *difference(const due_info *pending, const due_spec *wanted,
+/* Whether the timer's calendar is the row's from now on. One that has just ended is in no way. */
+static bool has_same_calendar(const struct arming *arming, due_timer timer)
+{
+    struct due_calendar armed;
+    if (!calendar_of_timer(arming->client, timer, &armed))
+        return true;
+    unsigned char old[CALENDAR_MAX_SIZE], wanted[CALENDAR_MAX_SIZE];
+    int64_t now_ns = utc_now(arming);
+    size_t size = calendar_copy_from(&armed, now_ns, old);
+    return size == calendar_copy_from(&arming->calendar, now_ns, wanted) &&
+           memcmp(old, wanted, size) == 0;
+}
+
+/* Returns NULL, or how the pending timer falls short of the row in hand. */
+static const char *difference(const struct arming *arming, const due_info *pending,
                               const struct schedule_row *row)
 {
-    const due_spec *spec = &pending->spec;
+    const due_spec *spec = &pending->spec, *wanted = &arming->spec;
     if (wanted->flags & ~spec->flags & DUE_DURABLE)
         return "is not durable";
     if (wanted->flags & ~spec->flags & DUE_URGENT)
@@ -77,14 +91,24 @@ static const char *difference(const due_info *pending, const due_spec *wanted,
         spec->payload_size != wanted->payload_size ||
         (spec->payload_size && memcmp(spec->payload, wanted->payload, spec->payload_size) != 0))
         return "has another tag, group or payload";
+    if (spec->until != wanted->until)
+        return "has another `until`";
     if (pending->has_calendar || row->cron) {
-        bool same = pending->has_calendar && row->cron &&
-                    due_calendar_next(wanted->calendar, spec->at - 1) == spec->at;
-        return same ? NULL : "has another schedule";
+        bool same = pending->has_calendar && row->cron && has_same_calendar(arming, pending->timer);
+        return same ? NULL : "has another schedule, zone or holidays";
     }
     bool on_time =
         row->every_ns ? (spec->at - row->at_ns) % row->every_ns == 0 : spec->at == row->at_ns;
     return on_time && spec->every == row->every_ns ? NULL : "has another time";
+}
+
+/* A channel cannot be removed, so it is made only for rows that can be armed. */
+static bool rehearse_row(struct arming *arming, const struct schedule_row *row)
+{
+    if (prepare_spec(arming, row) == DUE_NEVER)
+        return true;
+    int code = rehearse_arm(arming->client, &arming->spec);
+    return code >= 0 || refuse_row(arming, row, code);
 }
 
 static bool compare_row(struct arming *arming, const struct schedule_row *row,
@@ -93,13 +117,15 @@ static bool compare_row(struct arming *arming, const struct schedule_row *row,
     struct schedule_channel *channel = row->channel;
     if (!channel->id)
         due_find_channel(arming->client, channel->name, &channel->id);
+    if (channel->id == DUE_NO_CHANNEL)
+        return rehearse_row(arming, row);
     due_info pending;
-    if (arming->options.replace || channel->id == DUE_NO_CHANNEL ||
+    if (arming->options.replace ||
         due_find_key(arming->client, channel->id, row->key, &outcome->timer) < 0 ||
         due_lookup(arming->client, outcome->timer, &pending) < 0)
         return true;
     prepare_spec(arming, row);
-    const char *cause = difference(&pending, &arming->spec, row);
+    const char *cause = difference(arming, &pending, row);
     if (cause)
         report_failure("%s: line %u is already armed as timer %" PRIu64
                        ", which %s: pass --replace to arm it anew",
@@ -176,8 +202,7 @@ static bool for_each_row(struct arming *arming, const char *action, row_step *st
     return done == schedule->row_count;
 }
 
-/* Rows that were there already count too: the load that armed them may have died before its sync.
- */
+/* Rows that were there count too: the load that armed them may have died before its sync. */
 static bool sync_if_durable(const struct arming *arming)
 {
     int code = arming->options.durable ? due_sync(arming->client, sync_timeout_ns) : 0;

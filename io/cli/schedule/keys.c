@@ -20,8 +20,7 @@ static uint64_t add_text(uint64_t sum, const char *text)
     return crc64_ecma_refl(sum, (const unsigned char *)text, strlen(text) + 1);
 }
 
-/* The top bit keeps it apart from 0, which is no key, and from the small keys that people choose.
- */
+/* The top bit keeps it apart from 0, which is no key, and from small keys that people choose. */
 static uint64_t as_key(uint64_t sum)
 {
     return sum | UINT64_C(1) << 63;
