@@ -139,10 +139,23 @@ int report_error(int due_code)
     return report_failure("%s", due_explain(due_code));
 }
 
+/* json-c escapes only the ASCII controls. The others can occur only inside strings. */
 void print_json(json_object *object)
 {
-    puts(json_object_to_json_string_ext(object,
-                                        JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    size_t size, written = 0;
+    const char *text = json_object_to_json_string_length(
+        object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &size);
+    for (size_t at = 0; at < size; at++) {
+        if ((unsigned char)text[at] < 0x7F)
+            continue;
+        wchar_t character;
+        size_t length = decode(text + at, size - at, &character);
+        if (length && steers_terminal(character)) {
+            printf("%.*s\\u%04x", (int)(at - written), text + written, (unsigned)character);
+            written = at + length;
+        }
+    }
+    puts(text + written);
     json_object_put(object);
 }
 

@@ -152,6 +152,8 @@ Test(arm_command, groups)
     expect_exit(run_duering("group", "close", "5"), 0, "");
     cr_assert_str_empty(pending_timers());
     expect_exit(run_duering("arm", "--to=a", "--after=1h", "--group=5"), 1, "closed");
+    expect_exit(run_duering("arm", "--to=new", "--after=1h", "--group=5"), 1, "closed");
+    expect_exit(run_duering("list", "new"), 1, "no channel");
     expect_exit(run_duering("group", "reopen", "5"), 0, "");
     armed("--to=a", "--after=1h", "--group=5");
     expect_exit(run_duering("cancel", "--group=5"), 0, "");
@@ -178,6 +180,14 @@ Test(arm_command, payloads_stay_text)
     expect_exit(run_duering("list"), 0, "payload=\\x1b[2J\"é\\\\\\x0a\n");
     cr_assert_str_eq(json_text(json_line(pending_timers(), 0), "payload"), "\033[2J\"é\\\n");
     cr_assert_str_eq(json_text(json_line(pending_timers(), 1), "payload_hex"), "ff01");
+}
+
+Test(arm_command, json_cannot_steer_a_terminal)
+{
+    const char *payload = "\x7f\xc2\x9b é \xe2\x80\xa8!";
+    armed("--to=a", "--after=1h", "--payload", payload);
+    cr_assert(strstr(pending_timers(), "\"\\u007f\\u009b é \\u2028!\""), "%s", pending_timers());
+    cr_assert_str_eq(json_text(json_line(pending_timers(), 0), "payload"), payload);
 }
 
 Test(arm_command, clock_reads_the_monotonic_clock)
