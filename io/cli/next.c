@@ -1,6 +1,7 @@
 /* duering next: prints when a calendar will fire. It needs no instance. */
 #include <duering.h>
 
+#include "io/cli/attach.h"
 #include "io/cli/commands.h"
 #include "io/cli/flags.h"
 #include "io/cli/output.h"
@@ -61,7 +62,7 @@ int command_next(int argc, char **argv)
     due_calendar *calendar;
     int code = due_calendar_open(cron, zone, holidays, &calendar);
     free(holidays);
-    int status = code < 0 ? report_error(code) : print_firings(calendar, from_ns, count, json);
+    int status = code < 0 ? report_refusal(code) : print_firings(calendar, from_ns, count, json);
     due_calendar_close(calendar);
     return status;
 }

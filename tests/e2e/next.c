@@ -27,8 +27,8 @@ Test(next, skips_the_holidays_of_a_file)
 Test(next, names_what_is_wrong)
 {
     expect_exit(run_duering("next", "@daily"), 2, "--zone");
-    expect_exit(run_duering("next", "@daily", "--zone", "New_York"), 1, "unknown zone");
-    expect_exit(run_duering("next", "0 0 31 4 *", "--zone", "UTC"), 1, "never fires");
+    expect_exit(run_duering("next", "@daily", "--zone", "New_York"), 2, "unknown zone");
+    expect_exit(run_duering("next", "0 0 31 4 *", "--zone", "UTC"), 2, "never fires");
     expect_exit(run_duering("next", "@yearly", "--zone", "UTC", "--from", "2261-01-01T00:00Z"), 1,
                 "times end");
 }
