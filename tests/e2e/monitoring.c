@@ -179,6 +179,7 @@ Test(monitoring, random_bytes_in_the_segment_leave_the_reports_well_formed)
     for (size_t i = 0; i < (segment.size - sizeof *segment.header) / sizeof *words; i++)
         words[i] = mix(i + 1);
     segment.status->channel_count = 20;
+    segment.pulse->destroyed = false;
     instance_unmap(&segment);
 
     struct process *json = expect_exit(run_duering("stat", "--json"), 1, "no daemon");
@@ -202,6 +203,14 @@ Test(monitoring, metrics_prints_prometheus_text)
     cr_assert(strstr(text, "duering_channel_arms_total{name=\"default\",channel=\"a\"} 2\n"));
     cr_assert(strstr(text, "channel=\"a\",le=\"+Inf\"} 1\n"));
     cr_assert(strstr(text, "duering_lead_seconds{name=\"default\"} 0.0"));
+}
+
+Test(monitoring, metrics_prints_json)
+{
+    armed("--to=a", "--after=1h");
+    json_object *snapshot = json_line(expect_exit(run_duering("metrics", "--json"), 0, "")->out, 0);
+    cr_assert_eq(json_int(element(snapshot, "channels", 0), "pending"), 1);
+    expect_exit(run_duering("metrics", "--json", "--listen=:0"), 2, "--json does not go");
 }
 
 static const char *fetch(const char *url)
@@ -328,6 +337,25 @@ Test(monitoring, late_blames_a_daemon_that_was_away)
     kill(daemon_process->pid, SIGCONT);
     take(client, 1);
     cr_assert_str_eq(cause_of(1), "staged_late");
+    due_close(client);
+}
+
+/* A loaded machine may hold up the daemon or this reader, which are other causes: so try again. */
+Test(monitoring, late_blames_a_slow_reader_s_backlog)
+{
+    enum { EVENTS = 20 };
+    due_client *client = open_reader("a");
+    int tries = 0;
+    do {
+        cr_assert(++tries <= 20, "%s", run_duering("late")->out);
+        int64_t at = due_now(client) + 50 * MILLISECOND;
+        for (int i = 0; i < EVENTS; i++)
+            arm(client, (due_spec){.at = at});
+        for (int i = 0; i < EVENTS; i++) {
+            take(client, 1);
+            usleep(2000);
+        }
+    } while (!strstr(run_duering("late", "--json")->out, "\"cause\":\"backlog\""));
     due_close(client);
 }
 
