@@ -54,6 +54,7 @@ _/var/lib/duering-tune/originals_
 
 ```
 duering serve &
+sleep 1
 duering arm --to orders --after 2s --payload hello
 duering listen orders --count 1
 ```
