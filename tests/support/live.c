@@ -80,10 +80,10 @@ due_timer arm_live(due_client *client, due_spec spec)
 due_event await_event(due_client *client)
 {
     due_event event;
+    int64_t end = due_now(client) + PATIENCE;
     int status = due_wait(client, &event, 1, PATIENCE);
-    for (int64_t end = due_now(client) + PATIENCE;
-         status == DUE_ENODAEMON && due_now(client) < end;)
-        status = due_wait(client, &event, 1, 10 * MILLISECOND);
+    while (status == DUE_ENODAEMON && due_now(client) < end)
+        status = due_wait(client, &event, 1, later(end - due_now(client), 0));
     must(status ? status : DUE_ETIMEDOUT, "due_wait");
     must(event.at <= due_now_on(client, event.clock) ? 0 : DUE_EINVAL, "an event came early");
     return event;
