@@ -7,8 +7,6 @@
 
 const char *clock_name(uint32_t clock);
 
-int64_t read_due_clock(uint32_t clock);
-
 /* What to add to a UTC time to put it on `clock`, as the clocks stand now. */
 int64_t clock_offset(uint32_t clock);
 

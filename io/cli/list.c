@@ -165,7 +165,7 @@ int command_list(int argc, char **argv)
         return report_refusal(code);
 
     listing.client = client;
-    listing.now_utc_ns = read_due_clock(DUE_UTC);
+    listing.now_utc_ns = due_now_on(NULL, DUE_UTC);
     for (uint32_t clock = 0; clock < CLOCKS; clock++)
         listing.clock_offset_ns[clock] = clock_offset(clock);
     int status = collect(&listing, channel_name ? &channel : NULL);

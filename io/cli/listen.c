@@ -83,7 +83,7 @@ static int pass_on_due_events(struct listener *listener)
     if (count <= 0)
         return count < 0 ? report_error(count) : EXIT_SUCCESS;
     for (int i = 0; i < count; i++)
-        late_ns[i] = shift_time(read_due_clock(events[i].clock), -events[i].at);
+        late_ns[i] = shift_time(due_now_on(NULL, events[i].clock), -events[i].at);
     for (int i = 0; i < count; i++)
         print_event(&events[i], late_ns[i], listener->json);
     if (!flush_output())

@@ -7,7 +7,7 @@
 #include "io/monitor/quantile.h"
 
 #define MEMORY_NS (300 * SECOND) /* of a baseline */
-#define LONGEST_WINDOW_NS (60 * SECOND)
+#define LONGEST_WINDOW_NS MINUTE
 #define WARM_UP_NS (10 * SECOND)
 #define LONGEST_BURST_NS (30 * SECOND)
 #define WHOLE 1e9

@@ -9,7 +9,7 @@
 
 #define RECENT_NS (10 * SECOND)
 #define STALLED_DAEMON_NS SECOND
-#define FILLING_HORIZON_NS (60 * SECOND)
+#define FILLING_HORIZON_NS MINUTE
 
 /* Of the table. By default, one client's arms fail at the last. */
 enum { GROWING_PERCENT = 25, FILLING_PERCENT = 80, FULL_PERCENT = 90 };

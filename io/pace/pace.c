@@ -27,7 +27,7 @@ void pacer_close(struct pacer *pacer)
 static bool sleep_in_ppoll(const struct pacer *pacer, int64_t until_ns)
 {
     int64_t left = later(until_ns - read_clock(CLOCK_MONOTONIC), 0);
-    struct timespec timeout = {left / SECOND, left % SECOND};
+    struct timespec timeout = to_timespec(left);
     struct pollfd watched = {pacer->watched, POLLIN, 0};
     return ppoll(&watched, 1, until_ns == NEVER ? NULL : &timeout, NULL) > 0;
 }

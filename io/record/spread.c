@@ -4,10 +4,18 @@
 #include "core/nanos.h"
 
 const int64_t spread_band_tops[SPREAD_BANDS] = {
-    MICROSECOND,   10 * MICROSECOND, 100 * MICROSECOND,
-    MILLISECOND,   10 * MILLISECOND, 100 * MILLISECOND,
-    SECOND,        10 * SECOND,      60 * SECOND,
-    3600 * SECOND, 86400 * SECOND,   NEVER,
+    MICROSECOND,
+    10 * MICROSECOND,
+    100 * MICROSECOND,
+    MILLISECOND,
+    10 * MILLISECOND,
+    100 * MILLISECOND,
+    SECOND,
+    10 * SECOND,
+    MINUTE,
+    HOUR,
+    DAY,
+    NEVER,
 };
 
 /* Halving a duration moves it down eight buckets. */

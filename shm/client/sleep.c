@@ -15,7 +15,7 @@ static void set_timer(struct sleeper *sleeper, int64_t at)
     if (at == sleeper->timer_at)
         return;
     if (at != NEVER)
-        setting.it_value = (struct timespec){at / SECOND, at % SECOND};
+        setting.it_value = to_timespec(at);
     timerfd_settime(sleeper->timer, TFD_TIMER_ABSTIME, &setting, NULL);
     sleeper->timer_at = at;
 }

@@ -89,8 +89,8 @@ static int set_first_deadline(const due_client *client, const due_spec *spec, ui
     if (spec->calendar) {
         /* With a margin, so that a rearm may move it back a little. */
         timer->calendar_size = (uint32_t)calendar_copy_from(
-            spec->calendar,
-            nanos_sub(earlier(timer->at, client_now(client, clock)), 86400 * SECOND), calendar);
+            spec->calendar, nanos_sub(earlier(timer->at, client_now(client, clock)), DAY),
+            calendar);
         timer->at = calendar_next(calendar, timer->calendar_size, timer->at);
         if (timer->at == DUE_NEVER)
             return fail(DUE_EINVAL, "the calendar never fires after that time");

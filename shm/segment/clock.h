@@ -15,3 +15,8 @@ HOT_INLINE int64_t read_clock(clockid_t clock)
     clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
 }
+
+HOT_INLINE struct timespec to_timespec(int64_t ns)
+{
+    return (struct timespec){ns / SECOND, ns % SECOND};
+}

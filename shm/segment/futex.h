@@ -4,16 +4,14 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "core/nanos.h"
-#include "core/shared.h"
+#include "shm/segment/clock.h"
 
 /* Returns at once unless the word is still `seen`, and may return early. NEVER: no limit. */
 static inline void futex_await(const uint32_t *word, uint32_t seen, int64_t timeout_ns)
 {
-    struct timespec timeout = {timeout_ns / SECOND, timeout_ns % SECOND};
+    struct timespec timeout = to_timespec(timeout_ns);
     syscall(SYS_futex, word, FUTEX_WAIT, seen, timeout_ns == NEVER ? NULL : &timeout, NULL, 0);
 }
 

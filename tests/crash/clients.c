@@ -25,8 +25,7 @@ static pid_t start_watched(uint64_t *dead_man)
     if (!child) {
         due_client *client = open_in_child(NULL);
         due_channel risk = channel_named(client, "risk");
-        arm_live(client,
-                 (due_spec){.after = 3600 * SECOND, .to = risk, .flags = DUE_CANCEL_ON_EXIT});
+        arm_live(client, (due_spec){.after = HOUR, .to = risk, .flags = DUE_CANCEL_ON_EXIT});
         report_and_stay(dead_man, arm_dead_man(client));
     }
     await_flag(dead_man);
@@ -174,8 +173,7 @@ Test(clients, a_stopped_client_holds_nobody_up_and_harms_nobody_when_it_resumes)
     if (!child) {
         due_client *client = open_in_child("busy");
         for (;; COUNT(*rounds, 1)) {
-            due_timer timer =
-                arm_live(client, (due_spec){.after = 3600 * SECOND, .tag = 1, .key = 1});
+            due_timer timer = arm_live(client, (due_spec){.after = HOUR, .tag = 1, .key = 1});
             if (due_rearm_after(client, timer, 1800 * SECOND) < 0 || due_cancel(client, timer) < 0)
                 _exit(1);
         }

@@ -9,8 +9,6 @@
 
 TestSuite(mishaps, .init = sandbox_open, .fini = live_close, .timeout = 120);
 
-#define HOUR (3600 * SECOND)
-
 static struct process *serve_durably(void)
 {
     return start_daemon("--state-dir", sandbox_path("state"));

@@ -10,8 +10,6 @@
 
 TestSuite(reboots, .init = sandbox_open, .fini = live_close, .timeout = 900);
 
-#define HOUR (3600 * SECOND)
-
 enum { WRITERS = 2, KEYS_EACH = 96, KEYS = WRITERS * KEYS_EACH, GROUP_SIZE = 8 };
 enum { MOST_PAYLOAD = 4000 };
 

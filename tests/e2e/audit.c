@@ -5,8 +5,6 @@
 
 TestSuite(audit, .init = sandbox_open, .fini = sandbox_close, .timeout = 60);
 
-#define HOUR (3600 * SECOND)
-
 /* 1,000 timers: 600 cancelled in four ways, 100 delivered, 300 left. 1,300 slots at the peak. */
 static void record_history(void)
 {

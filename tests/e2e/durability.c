@@ -10,7 +10,6 @@
 #include "io/journal/disk.h"
 #include "tests/e2e/commands.h"
 
-#define HOUR (3600 * SECOND)
 #define PATIENCE (30 * SECOND)
 
 static struct process *daemon_process;

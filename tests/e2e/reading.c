@@ -114,11 +114,10 @@ Test(reading, the_hot_path_makes_no_system_call)
         return;
     }
     due_client *client = open_in_child("desk");
-    due_spec far = {.after = 3600 * SECOND, .to = channel_named(client, "other")};
+    due_spec far = {.after = HOUR, .to = channel_named(client, "other")};
     bool good = filter_system_calls(forbid, 5);
     for (int64_t delay = 1; delay < 50 * MILLISECOND; delay *= 2) {
-        due_spec spec = {
-            .after = 3600 * SECOND, .key = 1, .payload = payload, .payload_size = delay % 500};
+        due_spec spec = {.after = HOUR, .key = 1, .payload = payload, .payload_size = delay % 500};
         due_timer timer = arm_live(client, spec);
         good &= due_cancel(client, arm_live(client, far)) == 0 &&
                 due_rearm_after(client, timer, delay) == 0 && by_polling(client).timer == timer &&
@@ -135,7 +134,7 @@ Test(reading, no_wake_up_is_lost_behind_a_far_timer)
     due_client *client = child ? open_client("ping") : open_in_child("pong");
     due_spec spec = {.after = 100 * MICROSECOND,
                      .to = channel_named(client, child ? "pong" : "ping")};
-    arm_live(client, (due_spec){.after = 3600 * SECOND});
+    arm_live(client, (due_spec){.after = HOUR});
     for (uint64_t round = 0; round < rounds; round++) {
         if (child)
             arm_live(client, spec);

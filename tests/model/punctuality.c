@@ -192,7 +192,7 @@ Test(punctuality, every_event_comes_at_its_deadline, .timeout = 120)
     const char *only = getenv("DUERING_SEED");
     uint64_t first = only ? strtoull(only, NULL, 10) : 1;
     for (seed = first; seed < first + (only ? 1 : SEEDS); seed++) {
-        due_sim_options options = {.start = 86400 * SECOND, .utc = SIMULATED_UTC, .timers = 8192};
+        due_sim_options options = {.start = DAY, .utc = SIMULATED_UTC, .timers = 8192};
         dice = (struct dice){seed};
         polled = (int)(seed % 3);
         span_bits = 20 + (int)roll(&dice, 26);

@@ -11,7 +11,7 @@
 
 TestSuite(anomaly_traces, .timeout = 120);
 
-enum { SLOTS = 1000000, USUAL_SLOTS = 200000, USUAL_RATE = 100, HOUR = 3600 };
+enum { SLOTS = 1000000, USUAL_SLOTS = 200000, USUAL_RATE = 100, HOUR_S = 3600 };
 enum { HEALTHY_SEEDS = 5, FAULT_SEEDS = 20, GLANCES = 500 };
 
 /* One channel of one instance. A scenario sets the knobs before each step. */
@@ -105,7 +105,7 @@ static void sparse(struct trace *t)
 /* The rate and the lateness swing by a factor of 9 in half an hour. */
 static void drifting(struct trace *t)
 {
-    double factor = pow(3, sin(2 * M_PI * t->second / HOUR));
+    double factor = pow(3, sin(2 * M_PI * t->second / HOUR_S));
     steady(t);
     t->arm_rate = t->delivery_rate *= factor;
     t->median_ns = 20000 * factor;
@@ -141,7 +141,7 @@ static int count_alarms(scenario *play, const char *name)
     for (int seed = 0; seed < HEALTHY_SEEDS; seed++) {
         struct trace t;
         begin(&t, seed);
-        for (uint32_t before = 0; t.second < HOUR;) {
+        for (uint32_t before = 0; t.second < HOUR_S;) {
             uint32_t now = step(&t, play, SECOND);
             alarms += __builtin_popcount(now & ~before);
             last = now ? (int)later(last, t.second) : last;
@@ -231,7 +231,7 @@ static void leak(struct trace *t)
 static int steps_until(struct trace *t, scenario *play, enum anomaly kind, bool raised)
 {
     int steps = 1;
-    while (has_anomaly(step(t, play, SECOND), kind) != raised && steps < HOUR)
+    while (has_anomaly(step(t, play, SECOND), kind) != raised && steps < HOUR_S)
         steps++;
     return steps;
 }
@@ -332,7 +332,7 @@ Test(anomaly_traces, a_deadline_long_past_is_not_the_readers_fault)
 {
     struct trace t;
     warm_up(&t, 1);
-    t.channel.activity.census.oldest_overdue_ns = HOUR * SECOND;
+    t.channel.activity.census.oldest_overdue_ns = HOUR;
     cr_assert_eq(step(&t, steady, SECOND), 0);
     cr_assert(detector_wants_walk(&t.detector));
     t.snapshot.taken_at += SECOND; /* a large table's census is not renewed each time */

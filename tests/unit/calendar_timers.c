@@ -33,7 +33,7 @@ static int64_t arm_at(const char *start, const char *cron, const char *zone, con
 static due_event next_event(void)
 {
     due_event event;
-    cr_assert_eq(due_wait(client, &event, 1, SECOND * 86400 * 20), 1);
+    cr_assert_eq(due_wait(client, &event, 1, 20 * DAY), 1);
     return event;
 }
 
@@ -67,9 +67,9 @@ Test(calendar_timers, a_step_back_repeats_no_firing)
 Test(calendar_timers, a_step_forward_folds_what_it_skips)
 {
     int64_t start_ns = arm_at("2027-03-15T09:30Z", "@hourly", "UTC", NULL);
-    cr_assert_eq(due_sim_step_clock(sim, SECOND * 3600 * 4), 0);
+    cr_assert_eq(due_sim_step_clock(sim, 4 * HOUR), 0);
     due_event event = next_event();
     cr_assert_eq(event.at, start_ns + 1800 * SECOND);
     cr_assert_eq(event.missed, 3);
-    cr_assert_eq(next_event().at, event.at + SECOND * 3600 * 4);
+    cr_assert_eq(next_event().at, event.at + 4 * HOUR);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "shm/segment/clock.h"
 #include "tests/support/fake_host.h"
 #include "tuning/checks.h"
 #include "tuning/hugepages.h"
@@ -170,8 +171,8 @@ Test(doctor, cpu_lists_and_masks_convert_both_ways)
 static void oversleep_once(void *calls, int64_t until_ns)
 {
     if ((*(int *)calls)++ == 0)
-        until_ns += 30000000;
-    struct timespec until = {until_ns / 1000000000, until_ns % 1000000000};
+        until_ns += 30 * MILLISECOND;
+    struct timespec until = to_timespec(until_ns);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 

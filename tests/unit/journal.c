@@ -8,7 +8,6 @@
 
 TestSuite(journal, .init = journalled_open, .fini = journalled_close, .timeout = 60);
 
-#define HOUR (3600 * SECOND)
 #define arm_durable(...) arm(sender, .after = HOUR, .flags = DUE_DURABLE, __VA_ARGS__)
 
 static struct timer restored(due_timer id)

@@ -229,8 +229,8 @@ Test(one_shot, a_backtest_stops_for_timers_that_handlers_arm)
     int64_t seen[2] = {0};
     expect_code(due_sim_set_handler(desk, arm_again, seen), 0);
     arm(desk, .after = 60 * SECOND);
-    expect_code(due_sim_advance(simulation, 86400 * SECOND), 0);
-    cr_assert(seen[0] == 60 * SECOND && seen[1] == 120 * SECOND && due_now(desk) == 86400 * SECOND);
+    expect_code(due_sim_advance(simulation, DAY), 0);
+    cr_assert(seen[0] == 60 * SECOND && seen[1] == 120 * SECOND && due_now(desk) == DAY);
 }
 
 Test(one_shot, clients_of_a_closed_simulation_get_an_error)

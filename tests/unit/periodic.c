@@ -80,7 +80,7 @@ Test(periodic, rearm_moves_the_whole_grid)
 
 Test(periodic, a_far_timer_hides_no_near_one_at_any_level)
 {
-    due_timer far = arm(desk, .after = SECOND * 86400 * 365 * 3);
+    due_timer far = arm(desk, .after = 365 * DAY * 3);
     for (int bits = 27; bits <= 56; bits++) {
         int64_t from = later((INT64_C(1) << bits) - 3 * SECOND, due_now(desk));
         advance_to(from);
@@ -140,8 +140,8 @@ Test(periodic, a_step_moves_a_timer_that_is_already_staged)
 
 Test(periodic, a_step_back_does_not_repeat_an_hourly_event)
 {
-    due_timer hourly = arm(desk, .every = 3600 * SECOND, .clock = DUE_UTC);
-    expect_next(hourly, 3600 * SECOND);
+    due_timer hourly = arm(desk, .every = HOUR, .clock = DUE_UTC);
+    expect_next(hourly, HOUR);
     advance_to(3601 * SECOND);
     expect_code(due_sim_step_clock(simulation, -2 * SECOND), 0);
     expect_next(hourly, 7202 * SECOND);

@@ -1,9 +1,8 @@
 /* Durations, counts, sizes and times, as people type them. */
 #include <criterion/criterion.h>
 
+#include "core/nanos.h"
 #include "io/cli/values.h"
-
-#define SECOND INT64_C(1000000000)
 
 TestSuite(values, .timeout = 60);
 

@@ -80,13 +80,6 @@ static bool sleep_on(int fd, int64_t length_ns)
     return PyErr_CheckSignals() == 0;
 }
 
-static int64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static int64_t least(int64_t a, int64_t b)
 {
     return a < b ? a : b;
@@ -156,9 +149,9 @@ PyObject *client_poll(client_object *self, FAST_ARGUMENTS)
 
 static int wait_live(client_object *self, PyObject *list, int limit, int64_t timeout_ns)
 {
-    int64_t start_ns = monotonic_ns();
+    int64_t start_ns = due_now(NULL);
     for (;;) {
-        int64_t left_ns = timeout_ns - (monotonic_ns() - start_ns);
+        int64_t left_ns = timeout_ns - (due_now(NULL) - start_ns);
         if (left_ns <= 0) /* due_wait knows whether to report a dead daemon in place of nothing */
             return collect(self, list, limit, 0);
         int count = collect(self, list, limit, -1);
@@ -205,10 +198,10 @@ PyObject *client_sync(client_object *self, FAST_ARGUMENTS)
     if (!unpack(&form, args, nargs, kwnames, &value) || !to_timeout(value, &timeout_ns) ||
         !handle_of(self))
         return NULL;
-    int64_t start_ns = monotonic_ns();
+    int64_t start_ns = due_now(NULL);
     int code = due_sync_start(self->handle, &ticket);
     while (code >= 0 && (code = due_sync_poll(self->handle, ticket)) == 0) {
-        int64_t waited_ns = monotonic_ns() - start_ns;
+        int64_t waited_ns = due_now(NULL) - start_ns;
         if (waited_ns >= timeout_ns)
             return raise_code(DUE_ETIMEDOUT);
         if (!sleep_on(-1, least(SYNC_PAUSE_MIN_NS + waited_ns / 8, SYNC_PAUSE_MAX_NS)) ||

@@ -4,8 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MS INT64_C(1000000)
-#define SECOND (1000 * MS)
+#include "core/nanos.h"
 
 static due_sim *sim;
 static due_client *worker;
@@ -35,7 +34,7 @@ static void use(due_retry_policy policy)
 static due_event next_event(due_client *client)
 {
     due_event event;
-    cr_assert_eq(due_wait(client, &event, 1, 3600 * SECOND), 1);
+    cr_assert_eq(due_wait(client, &event, 1, HOUR), 1);
     return event;
 }
 
@@ -58,9 +57,11 @@ static due_client *use_dead_letters(uint32_t max_attempts)
 
 Test(retry, delays_double_up_to_the_bound_and_stop_at_the_limit)
 {
-    use((due_retry_policy){.max_delay = 500 * MS, .max_attempts = 6, .flags = DUE_RETRY_NO_JITTER});
+    use((due_retry_policy){
+        .max_delay = 500 * MILLISECOND, .max_attempts = 6, .flags = DUE_RETRY_NO_JITTER});
     due_event event = first_attempt((due_spec){0});
-    const int64_t delays[] = {100 * MS, 200 * MS, 400 * MS, 500 * MS, 500 * MS};
+    const int64_t delays[] = {100 * MILLISECOND, 200 * MILLISECOND, 400 * MILLISECOND,
+                              500 * MILLISECOND, 500 * MILLISECOND};
     for (uint32_t i = 0; i < 5; i++) {
         int64_t failed_at = due_now(worker);
         cr_assert_eq(due_retry_failed(worker, retrier, &event, 0), delays[i]);
@@ -74,18 +75,18 @@ Test(retry, delays_double_up_to_the_bound_and_stop_at_the_limit)
 
 Test(retry, jitter_spreads_delays_even_at_the_upper_bound)
 {
-    use((due_retry_policy){.max_delay = 300 * MS, .max_attempts = 255});
+    use((due_retry_policy){.max_delay = 300 * MILLISECOND, .max_attempts = 255});
     due_event event = first_attempt((due_spec){0});
     int64_t shortest = INT64_MAX;
     int64_t longest = 0;
     for (int failures = 1; failures < 255; failures++) {
         int64_t delay = due_retry_failed(worker, retrier, &event, 0);
-        cr_assert(delay >= 100 * MS && delay <= 300 * MS);
+        cr_assert(delay >= 100 * MILLISECOND && delay <= 300 * MILLISECOND);
         shortest = failures > 2 && delay < shortest ? delay : shortest;
         longest = delay > longest ? delay : longest;
         event = next_event(worker);
     }
-    cr_assert(longest - shortest > 80 * MS);
+    cr_assert(longest - shortest > 80 * MILLISECOND);
     cr_assert_eq(due_retry_failed(worker, retrier, &event, 0), 0);
 }
 
@@ -100,7 +101,7 @@ Test(retry, the_dead_letter_has_the_tag_and_the_payload)
     cr_assert_eq(letter.tag, 9);
     cr_assert_str_eq(letter.payload, text);
     cr_assert(letter.flags & DUE_EVENT_HELD);
-    cr_assert_eq(due_wait(reader, &letter, 1, MS), 0);
+    cr_assert_eq(due_wait(reader, &letter, 1, MILLISECOND), 0);
     due_close(reader);
 }
 
@@ -113,7 +114,7 @@ Test(retry, a_crash_between_the_copy_and_the_ack_makes_no_second_copy)
     cr_assert_eq(due_retry_failed(worker, retrier, &event, 0), 0);
     cr_assert_eq(due_cancel(worker, event.timer), DUE_ENOTPENDING);
     due_event letter = next_event(reader);
-    cr_assert_eq(due_wait(reader, &letter, 1, MS), 0);
+    cr_assert_eq(due_wait(reader, &letter, 1, MILLISECOND), 0);
     due_close(reader);
 }
 
@@ -128,8 +129,8 @@ Test(retry, a_task_stays_held_if_its_copy_is_refused)
 Test(retry, bad_policies_and_plain_events_are_refused)
 {
     const due_retry_policy bad[] = {
-        {.min_delay = -1}, {.min_delay = INT64_MAX}, {.max_delay = MS},     {.factor = 0.5},
-        {.factor = NAN},   {.jitter = -1},           {.max_attempts = 256}, {.flags = 4},
+        {.min_delay = -1}, {.min_delay = INT64_MAX}, {.max_delay = MILLISECOND}, {.factor = 0.5},
+        {.factor = NAN},   {.jitter = -1},           {.max_attempts = 256},      {.flags = 4},
         {.reserved = {1}}, {.max_delay = INT64_MAX}, {.attempt_cost = -1},
     };
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
@@ -153,7 +154,7 @@ static average run_tasks(int count, uint64_t kind, int64_t outage, int64_t max_d
         int64_t start = due_now(worker);
         for (; due_now(worker) < start + outage; event = next_event(worker)) {
             int64_t delay = due_retry_failed(worker, retrier, &event, kind);
-            cr_assert(delay >= 100 * MS && delay <= max_delay);
+            cr_assert(delay >= 100 * MILLISECOND && delay <= max_delay);
         }
         cr_assert_eq(due_retry_succeeded(worker, retrier, &event, kind), 0);
         mean.attempts += (double)event.deliveries / count;
