@@ -183,6 +183,9 @@ int command_load(int argc, char **argv)
         "key, group and urgent. A file may have 5,000,000 lines and 512 MiB.",
         1, 1, flags};
     request.path = parse_arguments(argc, argv, &usage)[0];
+    if (!text_knows_encoding(request.encoding))
+        return usage_error("unknown encoding '%s': `iconv --list` names the known ones",
+                           request.encoding);
     reading->now_ns = read_clock(CLOCK_REALTIME);
     char *holidays = NULL;
     if (request.holidays_path && !(holidays = text_read_holidays(request.holidays_path)))

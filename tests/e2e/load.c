@@ -153,6 +153,11 @@ Test(load, a_refused_row_leaves_no_new_channel)
     expect_exit(run_duering("list", "a"), 1, "no channel");
 }
 
+Test(load, an_unknown_encoding_is_wrong_usage)
+{
+    expect_exit(load(desk, "--encoding=klingon"), 2, "unknown encoding 'klingon'");
+}
+
 Test(load, new_holidays_never_double_a_row)
 {
     start_daemon();

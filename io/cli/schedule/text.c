@@ -29,11 +29,17 @@ static size_t normalise(char *text)
     return line;
 }
 
+bool text_knows_encoding(const char *encoding)
+{
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    return (intptr_t)converter != -1 && iconv_close(converter) == 0;
+}
+
 char *text_decode(const char *name, const void *bytes, size_t size, const char *encoding)
 {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1) {
-        report_failure("unknown encoding '%s': `iconv --list` names the known ones", encoding);
+        report_failure("cannot convert from %s: %s", encoding, strerror(errno));
         return NULL;
     }
     size_t room = UTF8_GROWTH_MAX * size;
