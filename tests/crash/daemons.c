@@ -1,7 +1,6 @@
 /* Daemons that die, stop, hand over, and find their memory scribbled on. */
 #include <poll.h>
 
-#include "shm/segment/instance.h"
 #include "tests/support/dice.h"
 #include "tests/support/live.h"
 
@@ -98,11 +97,8 @@ Test(daemons, after_a_forced_destroy_clients_get_an_error)
 Test(daemons, random_bytes_neither_crash_nor_hang_it)
 {
     struct process *daemon = start_daemon();
-    struct instance instance;
-    struct segment segment;
     struct dice dice = {5};
-    expect_code(instance_open(&instance, NULL), 0);
-    expect_code(instance_map(&instance, &segment), 0);
+    struct segment segment = map_segment();
     pid_t child = fork_child();
     if (!child) {
         due_client *client = open_in_child("desk");
@@ -127,5 +123,4 @@ Test(daemons, random_bytes_neither_crash_nor_hang_it)
     cr_assert_eq(stop_process(daemon, SIGTERM)->status, 0);
     cr_assert_eq(stop_process(start_daemon(), SIGTERM)->status, 0);
     instance_unmap(&segment);
-    instance_close(&instance);
 }

@@ -28,8 +28,6 @@ static void remove_tree(const char *name)
 
 Test(mishaps, a_daemon_starts_afresh_after_a_destroy_that_was_killed)
 {
-    struct instance instance;
-    struct segment segment;
     struct process *daemon = serve_durably();
     due_client *old = open_client("desk");
     due_timer timer = arm_and_sync(old);
@@ -37,11 +35,9 @@ Test(mishaps, a_daemon_starts_afresh_after_a_destroy_that_was_killed)
     expect_code(due_wait(old, &(due_event){0}, 1, -1), DUE_ENODAEMON);
     struct pollfd sleeper = {due_fd(old), POLLIN, 0};
     cr_assert(due_before_sleep(old) > 0 && poll(&sleeper, 1, 0) == 0);
-    expect_code(instance_open(&instance, NULL), 0);
-    expect_code(instance_map(&instance, &segment), 0);
+    struct segment segment = map_segment();
     STORE(segment.pulse->destroyed, 1); /* its first step */
     instance_unmap(&segment);
-    instance_close(&instance);
     serve_durably();
     expect_code(due_cancel(open_client("desk"), timer), 0);
     cr_assert_eq(poll(&sleeper, 1, 0), 1);
@@ -105,15 +101,11 @@ Test(mishaps, a_daemon_that_could_not_watch_all_its_clients_does_not_start)
 
 static uint64_t passes_in_a_while(void)
 {
-    struct instance instance;
-    struct segment segment;
-    expect_code(instance_open(&instance, NULL), 0);
-    expect_code(instance_map(&instance, &segment), 0);
+    struct segment segment = map_segment();
     uint64_t before = LOAD(segment.status->passes);
     usleep(200000);
     uint64_t passes = LOAD(segment.status->passes) - before;
     instance_unmap(&segment);
-    instance_close(&instance);
     return passes;
 }
 

@@ -9,7 +9,7 @@ TestSuite(audit, .init = sandbox_open, .fini = sandbox_close, .timeout = 60);
 static void record_history(void)
 {
     struct process *daemon = start_recording();
-    due_client *orders = open_client("orders"), *mail = open_client("mail");
+    due_client *orders = open_without_spin("orders"), *mail = open_without_spin("mail");
     due_timer timers[200];
     for (uint64_t i = 0; i < 300; i++)
         arm_with(mail, .after = 48 * HOUR, .clock = DUE_UTC, .group = 2);

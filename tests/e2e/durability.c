@@ -5,12 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "core/nanos.h"
 #include "io/journal/contents.h"
 #include "io/journal/disk.h"
 #include "tests/e2e/commands.h"
-
-#define PATIENCE (30 * SECOND)
+#include "tests/support/live.h"
 
 static struct process *daemon_process;
 static const char *state, *journal_path;

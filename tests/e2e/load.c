@@ -4,27 +4,17 @@
 #include <stdio.h>
 
 #include "io/cli/values.h"
-#include "tests/support/harness.h"
+#include "tests/support/live.h"
 
-TestSuite(load, .init = sandbox_open, .fini = sandbox_close, .timeout = 60);
+TestSuite(load, .init = sandbox_open, .fini = live_close, .timeout = 60);
 
 #define load(text, ...) \
     run_duering("load", sandbox_file("desk.csv", text) __VA_OPT__(, ) __VA_ARGS__)
-
-static const int64_t patience_ns = INT64_C(30000000000);
 
 static const char desk[] = "channel,at,cron,zone,tag,payload\n"
                            "orders,2097-03-15T13:30:00Z,,,1,a payload longer than one slot holds\n"
                            "orders,2097-03-15T13:30:00Z,,,1,a payload longer than one slot holds\n"
                            "risk,,30 9 29 2 *,America/New_York,2,\n";
-
-static due_client *open_client(const char *channel)
-{
-    due_client *client;
-    int code = due_open(NULL, channel, NULL, &client);
-    cr_assert_eq(code, 0, "%s", due_explain(code));
-    return client;
-}
 
 /* Leaves one of them in `last`, unless that is NULL. */
 static int count_pending(due_info *last)
@@ -35,7 +25,7 @@ static int count_pending(due_info *last)
     for (due_info info; due_list_all(client, &cursor, &info, 1) == 1; count++)
         if (last)
             *last = info;
-    due_close(client);
+    close_client(client);
     return count;
 }
 
@@ -62,11 +52,11 @@ Test(load, rows_fire_with_their_contents)
         load("channel,cron,zone,tag,payload,group,urgent\norders,* * * * * *,UTC,9,tick,4,yes\n"),
         0, "1 armed");
     due_event event;
-    cr_assert_eq(due_wait(reader, &event, 1, patience_ns), 1);
+    cr_assert_eq(due_wait(reader, &event, 1, PATIENCE), 1);
     cr_assert(event.tag == 9 && event.group == 4 && event.clock == DUE_UTC);
-    cr_assert(event.at % 1000000000 == 0 && (event.flags & DUE_EVENT_URGENT));
+    cr_assert(event.at % SECOND == 0 && (event.flags & DUE_EVENT_URGENT));
     cr_assert(event.payload_size == 4 && memcmp(event.payload, "tick", 4) == 0);
-    due_close(reader);
+    close_client(reader);
 }
 
 Test(load, a_row_that_has_fired_is_not_armed_again)
@@ -77,12 +67,12 @@ Test(load, a_row_that_has_fired_is_not_armed_again)
     const char *sheet = text_of("channel,at\norders,%s\n", format_time(at_ns, VALUE_TEXT));
     expect_exit(load(sheet, "--past", "fire"), 0, "1 armed");
     due_event event;
-    cr_assert_eq(due_wait(reader, &event, 1, patience_ns), 1);
+    cr_assert_eq(due_wait(reader, &event, 1, PATIENCE), 1);
     cr_assert_eq(event.at, at_ns);
     cr_assert(strstr(expect_exit(load(sheet), 0, "1 past")->err, "line 2"));
     expect_exit(load(sheet, "--past", "refuse"), 1, "has passed");
     cr_assert_eq(count_pending(NULL), 0);
-    due_close(reader);
+    close_client(reader);
 }
 
 Test(load, a_bad_row_or_a_dry_run_arms_none)

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "core/mix.h"
-#include "shm/segment/instance.h"
 #include "tests/e2e/commands.h"
+#include "tests/support/live.h"
 
 static struct process *daemon_process;
 
@@ -17,7 +17,7 @@ static void set_up(void)
     daemon_process = start_daemon();
 }
 
-TestSuite(monitoring, .init = set_up, .fini = sandbox_close, .timeout = 60);
+TestSuite(monitoring, .init = set_up, .fini = live_close, .timeout = 60);
 
 #define stat_json(...) \
     json_line(expect_exit(run_duering("stat", "--json" __VA_OPT__(, ) __VA_ARGS__), 0, "")->out, 0)
@@ -38,34 +38,10 @@ static bool reports(json_object *snapshot, const char *kind)
     return strstr(json_text(snapshot, "anomalies"), text_of("\"%s\"", kind));
 }
 
-static due_client *open_reader(const char *channel)
-{
-    due_client *client;
-    cr_assert_eq(due_open(NULL, channel, NULL, &client), 0);
-    return client;
-}
-
-static due_timer arm(due_client *client, due_spec spec)
-{
-    due_timer timer;
-    cr_assert_eq(due_arm(client, &spec, &timer), 0);
-    return timer;
-}
-
 static void take(due_client *client, int count)
 {
-    due_event event;
     while (count--)
-        cr_assert_eq(due_wait(client, &event, 1, 30 * SECOND), 1);
-}
-
-static struct segment map_segment(void)
-{
-    struct instance instance;
-    struct segment segment;
-    cr_assert(instance_open(&instance, NULL) == 0 && instance_map(&instance, &segment) == 0);
-    instance_close(&instance);
-    return segment;
+        await_event(client);
 }
 
 /* ---- stat ---- */
@@ -73,12 +49,13 @@ static struct segment map_segment(void)
 Test(monitoring, stat_counts_each_channels_timers)
 {
     static const char payload[100];
-    due_client *client = open_reader("a");
-    arm(client, (due_spec){.after = 1});
-    arm(client, (due_spec){.after = 1, .flags = DUE_ACK});
+    due_client *client = open_client("a");
+    arm_live(client, (due_spec){.after = 1});
+    arm_live(client, (due_spec){.after = 1, .flags = DUE_ACK});
     take(client, 2);
-    arm(client, (due_spec){.at = DUE_NEVER, .payload = payload, .payload_size = sizeof payload});
-    cr_assert_eq(due_cancel(client, arm(client, (due_spec){.at = DUE_NEVER})), 0);
+    arm_live(client,
+             (due_spec){.at = DUE_NEVER, .payload = payload, .payload_size = sizeof payload});
+    cr_assert_eq(due_cancel(client, arm_live(client, (due_spec){.at = DUE_NEVER})), 0);
     armed("--to=b", "--at=2020-01-01T00:00:00Z");
     armed("--to=b", "--after=1h", "--group=5");
     cr_assert_geq(due_close_group(client, 5), 0);
@@ -94,19 +71,19 @@ Test(monitoring, stat_counts_each_channels_timers)
     cr_assert(json_int(b, "pending") == 1 && json_int(b, "overdue") == 1);
     cr_assert(!json_int(b, "has_reader") && !json_member(b, "lateness_p50_ns"));
     expect_exit(run_duering("stat"), 0, "pending 3, held 1, overdue 1");
-    due_close(client);
+    close_client(client);
 }
 
 Test(monitoring, stat_gives_lateness_as_the_reader_saw_it)
 {
-    due_client *client = open_reader("a");
+    due_client *client = open_client("a");
     int64_t at = due_now(client) - SECOND;
-    arm(client, (due_spec){.at = at});
+    arm_live(client, (due_spec){.at = at});
     take(client, 1);
     int64_t most_ns = due_now(client) - at;
     int64_t p50_ns = json_int(element(stat_json(), "channels", 0), "lateness_p50_ns");
     cr_assert(p50_ns >= SECOND && p50_ns <= most_ns + most_ns / 8);
-    due_close(client);
+    close_client(client);
 }
 
 Test(monitoring, stat_follows_a_takeover_and_fails_without_a_daemon)
@@ -133,25 +110,25 @@ Test(monitoring, stat_tells_an_absent_reader_from_one_that_does_not_poll)
 {
     armed("--to=a", "--at=2020-01-01T00:00:00Z", "--ack");
     expect_exit(run_duering("stat"), 0, "no_reader on a");
-    due_client *client = open_reader("a");
+    due_client *client = open_client("a");
     expect_exit(run_duering("stat"), 0, "reader_stalled on a");
     take(client, 1);
     expect_exit(run_duering("stat"), 0, "no anomalies");
     expect_exit(run_duering("stat", "--held-limit=1ms"), 0, "held_too_long on a");
-    due_close(client);
+    close_client(client);
 }
 
 Test(monitoring, stat_sees_a_filling_table_and_a_stopped_daemon)
 {
-    due_client *client = open_reader("a");
+    due_client *client = open_client("a");
     for (int i = 0; i < 3400; i++)
-        arm(client, (due_spec){.at = DUE_NEVER});
+        arm_live(client, (due_spec){.at = DUE_NEVER});
     cr_assert(reports(stat_json(), "table_filling"));
     kill(daemon_process->pid, SIGSTOP);
     eventually(reports(stat_json(), "daemon_stalled"));
     kill(daemon_process->pid, SIGCONT);
     eventually(!reports(stat_json(), "daemon_stalled"));
-    due_close(client);
+    close_client(client);
 }
 
 Test(monitoring, stat_shows_the_journal_and_its_failure)
@@ -305,18 +282,18 @@ static const char *cause_of(int tag)
 Test(monitoring, late_names_the_cause)
 {
     expect_exit(run_duering("late"), 0, "No event");
-    due_client *client = open_reader("a");
-    due_timer timer = arm(client, (due_spec){.at = due_now(client) - SECOND, .tag = 1});
+    due_client *client = open_client("a");
+    due_timer timer = arm_live(client, (due_spec){.at = due_now(client) - SECOND, .tag = 1});
     take(client, 1);
     cr_assert_str_eq(cause_of(1), "armed_late");
     expect_exit(run_duering("late", "a", text_of("--timer=%lu", timer)), 0, "tag=1 ");
 
-    arm(client, (due_spec){.after = MILLISECOND, .tag = 2});
+    arm_live(client, (due_spec){.after = MILLISECOND, .tag = 2});
     usleep(20000);
     cr_assert_str_eq(cause_of(2), "unread");
     take(client, 1);
     cr_assert_str_eq(cause_of(2), "reader_not_polling");
-    due_close(client);
+    close_client(client);
 
     armed("--to=a", "--at=2020-01-01T00:00:00Z", "--tag=3");
     eventually(strcmp(cause_of(3), "no_reader") == 0);
@@ -329,41 +306,41 @@ Test(monitoring, late_names_the_cause)
 
 Test(monitoring, late_blames_a_daemon_that_was_away)
 {
-    due_client *client = open_reader("a");
+    due_client *client = open_client("a");
     kill(daemon_process->pid, SIGSTOP);
     waitpid(daemon_process->pid, NULL, WUNTRACED);
-    arm(client, (due_spec){.after = 100 * MILLISECOND, .tag = 1});
+    arm_live(client, (due_spec){.after = 100 * MILLISECOND, .tag = 1});
     usleep(120000);
     kill(daemon_process->pid, SIGCONT);
     take(client, 1);
     cr_assert_str_eq(cause_of(1), "staged_late");
-    due_close(client);
+    close_client(client);
 }
 
 /* A loaded machine may hold up the daemon or this reader, which are other causes: so try again. */
 Test(monitoring, late_blames_a_slow_reader_s_backlog)
 {
     enum { EVENTS = 20 };
-    due_client *client = open_reader("a");
+    due_client *client = open_client("a");
     int tries = 0;
     do {
         cr_assert(++tries <= 20, "%s", run_duering("late")->out);
         int64_t at = due_now(client) + 50 * MILLISECOND;
         for (int i = 0; i < EVENTS; i++)
-            arm(client, (due_spec){.at = at});
+            arm_live(client, (due_spec){.at = at});
         for (int i = 0; i < EVENTS; i++) {
             take(client, 1);
             usleep(2000);
         }
     } while (!strstr(run_duering("late", "--json")->out, "\"cause\":\"backlog\""));
-    due_close(client);
+    close_client(client);
 }
 
 Test(monitoring, late_keeps_the_newest_events)
 {
-    due_client *client = open_reader("a");
+    due_client *client = open_client("a");
     for (uint64_t tag = 1; tag <= 20; tag++) {
-        arm(client, (due_spec){.at = due_now(client) - SECOND, .tag = tag});
+        arm_live(client, (due_spec){.at = due_now(client) - SECOND, .tag = tag});
         take(client, 1);
         usleep(2000);
     }
@@ -371,5 +348,5 @@ Test(monitoring, late_keeps_the_newest_events)
     cr_assert_eq(count_lines(lines), 15);
     cr_assert(json_int(json_line(lines, 0), "tag") == 6 &&
               json_int(json_line(lines, 14), "tag") == 20);
-    due_close(client);
+    close_client(client);
 }

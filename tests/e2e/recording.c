@@ -1,7 +1,6 @@
 /* Recording: everything is in it, real runs replay clean, and trouble is marked and contained. */
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +10,7 @@
 #include "shm/client/record.h"
 #include "tests/e2e/recordings.h"
 
-TestSuite(recording, .init = sandbox_open, .fini = sandbox_close, .timeout = 120);
+TestSuite(recording, .init = sandbox_open, .fini = live_close, .timeout = 120);
 
 static void churn(due_client *client, int pairs)
 {
@@ -72,7 +71,7 @@ Test(recording, has_every_kind_of_change)
         {"gap\"", 0},
     };
     struct process *daemon = start_recording();
-    due_client *client = open_client("desk");
+    due_client *client = open_without_spin("desk");
     use_every_call(client);
     due_close(client);
     cr_assert_eq(count_lines(next_events("desk", 1, "--take")), 1);
@@ -173,21 +172,18 @@ static int race(int number, uint64_t seed, const due_channel *channels, due_time
 
 static void run_racers(uint64_t seed)
 {
-    due_timer *shared = mmap(NULL, SHARED_TIMERS * sizeof *shared, PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    due_timer *shared = shared_memory(SHARED_TIMERS * sizeof *shared);
     due_channel channels[RACERS];
     pid_t racers[RACERS];
-    due_client *client = open_client(NULL);
+    due_client *client = open_without_spin(NULL);
     for (int i = 0; i < RACERS; i++)
         cr_assert(due_declare_channel(client, text_of("%c", 'a' + i), &channels[i]) >= 0);
     due_close(client);
     for (int i = 0; i < RACERS; i++)
-        if (!(racers[i] = fork())) {
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (!(racers[i] = fork_child()))
             _exit(race(i, seed, channels, shared));
-        }
-    for (int i = 0, status; i < RACERS; i++)
-        cr_assert(waitpid(racers[i], &status, 0) == racers[i] && status == 0);
+    for (int i = 0; i < RACERS; i++)
+        cr_assert_eq(reap_child(racers[i], 0), 0);
     munmap(shared, SHARED_TIMERS * sizeof *shared);
 }
 
@@ -220,7 +216,7 @@ Test(recording, of_racing_processes_without_a_lead_or_its_oldest_files_replays_c
 Test(recording, that_begins_amid_pending_timers_checks_them)
 {
     struct process *daemon = start_daemon();
-    due_client *client = open_client("a");
+    due_client *client = open_without_spin("a");
     due_timer far = arm_with(client, .after = 60 * SECOND, .key = 1);
     arm_with(client, .every = MILLISECOND, .count = 3, .flags = DUE_ACK | DUE_EACH_PERIOD);
     cr_assert_eq(due_ack(client, await_event(client).timer), 0);
@@ -230,7 +226,7 @@ Test(recording, that_begins_amid_pending_timers_checks_them)
 
     daemon = start_recording();
     await_figure("recording_records", 6, INT64_MAX); /* clocks, a channel, a snapshot of two */
-    client = open_client("a");
+    client = open_without_spin("a");
     due_event again = await_event(client);
     cr_assert(again.occurrence == 1 && again.deliveries == 2);
     cr_assert(due_ack(client, again.timer) == 0 && due_cancel(client, far) == 0);
@@ -244,7 +240,7 @@ Test(recording, goes_on_through_an_outage_and_counts_what_overflows)
 {
     enum { PAIRS = 40000 };
     struct process *daemon = start_recording();
-    due_client *client = open_client("a");
+    due_client *client = open_without_spin("a");
     stop_process(daemon, SIGTERM);
     churn(client, PAIRS);
     daemon = start_recording();
@@ -264,10 +260,9 @@ Test(recording, goes_on_through_an_outage_and_counts_what_overflows)
 static pid_t stop_in_call(void)
 {
     int status;
-    pid_t child = fork();
+    pid_t child = fork_child();
     if (!child) {
         due_client *client;
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (due_open(NULL, NULL, NULL, &client) == 0 && record_call_begins(client))
             raise(SIGSTOP);
         _exit(1);
@@ -283,8 +278,7 @@ Test(recording, marks_a_client_that_stops_or_dies_in_a_call)
     armed("--to=a", "--after=1h");
     while (!strstr(exported(), "{\"kind\":\"arm\""))
         usleep(100000);
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
+    reap_child(child, SIGKILL);
     stop_recording(daemon);
     cr_assert_eq(count_of(exported(), "\"gap\",\"cause\":\"stalled"), 1);
     cr_assert_eq(count_of(exported(), "\"gap\",\"cause\":\"killed"), 1);
@@ -296,7 +290,7 @@ Test(recording, survives_daemons_with_other_flags)
 {
     struct process *daemon = start_recording();
     const char *rings = sandbox_path("duering.default/" RECORD_RINGS_FILE);
-    due_client *client = open_client("a");
+    due_client *client = open_without_spin("a");
     cr_assert_eq(access(rings, F_OK), 0);
     stop_process(daemon, SIGKILL);
     daemon = start_daemon();
@@ -320,7 +314,7 @@ Test(recording, passes_to_a_standby)
     struct process *daemon = start_recording();
     struct process *standby =
         await_output(start_duering("serve", "--standby", "--record-dir", RECORDING), "standing by");
-    due_client *client = open_client("a");
+    due_client *client = open_without_spin("a");
     due_timer timer = arm_with(client, .after = 60 * SECOND);
     stop_process(daemon, SIGKILL);
     await_output(standby, "serving");
@@ -338,7 +332,7 @@ Test(recording, that_cannot_be_written_stops_nothing_else)
 {
     struct process *daemon = start_recording();
     struct rlimit files;
-    due_client *client = open_client("a");
+    due_client *client = open_without_spin("a");
     cr_assert_eq(prlimit(daemon->pid, RLIMIT_FSIZE, NULL, &files), 0);
     cr_assert_eq(prlimit(daemon->pid, RLIMIT_FSIZE, &(struct rlimit){0, files.rlim_max}, NULL), 0);
     churn(client, 100);

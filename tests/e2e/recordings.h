@@ -4,13 +4,13 @@
 #include <duering.h>
 #include <signal.h>
 
-#include "core/nanos.h"
 #include "tests/e2e/commands.h"
+#include "tests/support/live.h"
 
 #define RECORDING sandbox_path("recording")
 #define start_recording(...) start_daemon("--record-dir", RECORDING __VA_OPT__(, ) __VA_ARGS__)
 
-static inline due_client *open_client(const char *channel)
+static inline due_client *open_without_spin(const char *channel)
 {
     due_client *client;
     int status = due_open(NULL, channel, &(due_options){.flags = DUE_OPEN_NO_SPIN}, &client);
@@ -18,22 +18,7 @@ static inline due_client *open_client(const char *channel)
     return client;
 }
 
-#define arm_with(client, ...) arm_spec(client, &(due_spec){__VA_ARGS__})
-
-static inline due_timer arm_spec(due_client *client, const due_spec *spec)
-{
-    due_timer timer;
-    int status = due_arm(client, spec, &timer);
-    cr_assert_eq(status, 0, "%s", due_explain(status));
-    return timer;
-}
-
-static inline due_event await_event(due_client *client)
-{
-    due_event event;
-    cr_assert_eq(due_wait(client, &event, 1, 30 * SECOND), 1);
-    return event;
-}
+#define arm_with(client, ...) arm_live(client, (due_spec){__VA_ARGS__})
 
 static inline json_object *stat_report(void)
 {

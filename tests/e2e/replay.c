@@ -13,7 +13,7 @@ static void record_history(void)
 {
     sandbox_open();
     struct process *daemon = start_recording("--lead=1ms");
-    due_client *client = open_client("a");
+    due_client *client = open_without_spin("a");
     int64_t at = due_now(client) + 400 * MILLISECOND;
     for (uint64_t tag = FIRST; tag <= THIRD; tag++)
         arm_with(client, .at = at + (tag == THIRD), .tag = tag);

@@ -175,11 +175,16 @@ struct process *start_process(const char *const *argv)
     return &child->process;
 }
 
+int exit_status_of(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
 static bool has_ended(struct process *process)
 {
     int status;
     if (process->status < 0 && waitpid(process->pid, &status, WNOHANG) == process->pid)
-        process->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        process->status = exit_status_of(status);
     return process->status >= 0;
 }
 

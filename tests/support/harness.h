@@ -41,6 +41,9 @@ struct process {
 /* argv[0] is looked for in $PATH. The process dies with the test. */
 struct process *start_process(const char *const *argv);
 
+/* Turns what waitpid gives into the exit status, or 128 + the fatal signal. */
+int exit_status_of(int wait_status);
+
 /* Waits for the exit. Returns `process`. */
 struct process *finish(struct process *process);
 struct process *stop_process(struct process *process, int signal);

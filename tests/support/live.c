@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "shm/segment/instance.h"
 #include "shm/segment/keys.h"
 
 enum { MOST = 64 };
@@ -106,10 +105,10 @@ int reap_child(pid_t child, int signal)
 {
     int status = 0;
     kill(child, signal);
-    waitpid(child, &status, 0);
+    bool reaped = waitpid(child, &status, 0) == child;
     for (int i = 0; i < MOST; i++)
         children[i] = children[i] == child ? 0 : children[i];
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return reaped ? exit_status_of(status) : -1;
 }
 
 void *shared_memory(size_t size)
@@ -125,6 +124,16 @@ void await_flag(const uint64_t *flag)
     for (int64_t end = due_now(NULL) + PATIENCE; !LOAD_ACQUIRE(*flag); usleep(100))
         if (due_now(NULL) > end)
             cr_assert_fail("a child never got there");
+}
+
+struct segment map_segment(void)
+{
+    struct instance instance;
+    struct segment segment;
+    expect_code(instance_open(&instance, NULL), 0);
+    expect_code(instance_map(&instance, &segment), 0);
+    instance_close(&instance);
+    return segment;
 }
 
 static uint32_t count_leaks(const struct segment *segment)
@@ -143,13 +152,9 @@ static uint32_t count_leaks(const struct segment *segment)
 
 void expect_nothing_leaked(void)
 {
-    struct instance instance;
-    struct segment segment;
-    expect_code(instance_open(&instance, NULL), 0);
-    expect_code(instance_map(&instance, &segment), 0);
+    struct segment segment = map_segment();
     for (int64_t end = due_now(NULL) + PATIENCE / 3; count_leaks(&segment) && due_now(NULL) < end;)
         usleep(1000);
     cr_assert_eq(count_leaks(&segment), 0, "%u leaks", count_leaks(&segment));
     instance_unmap(&segment);
-    instance_close(&instance);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/nanos.h"
+#include "shm/segment/instance.h"
 #include "tests/support/expect.h"
 #include "tests/support/harness.h"
 
@@ -19,10 +20,10 @@ void live_close(void);
 due_client *open_client(const char *channel);
 void close_client(due_client *client);
 
-/* Declares the channel if need be. Safe in a child, which exits if it fails. */
-due_channel channel_named(due_client *client, const char *name);
-due_timer arm_live(due_client *client, due_spec spec);
+/* These three are safe in a child, which exits if one fails. */
 due_client *open_in_child(const char *channel);
+due_channel channel_named(due_client *client, const char *name); /* declares it if need be */
+due_timer arm_live(due_client *client, due_spec spec);
 
 /* Waits through daemon restarts, and checks that the event is not early. */
 due_event await_event(due_client *client);
@@ -39,6 +40,8 @@ void *shared_memory(size_t size);
 /* Waits until a child has made `*flag` non-zero. */
 void await_flag(const uint64_t *flag);
 
-/* Once all clients are gone: no slot, piece, key or place may be in use, and every slot findable.
- */
+/* Maps the instance's segment, until instance_unmap. */
+struct segment map_segment(void);
+
+/* With all clients gone, no slot, piece, key or place is in use, and all slots are findable. */
 void expect_nothing_leaked(void);

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "core/mix.h"
 #include "io/monitor/detector.h"
+#include "tests/support/dice.h"
 
 TestSuite(anomaly_traces, .timeout = 120);
 
@@ -16,7 +16,7 @@ enum { HEALTHY_SEEDS = 5, FAULT_SEEDS = 20, GLANCES = 500 };
 
 /* One channel of one instance. A scenario sets the knobs before each step. */
 struct trace {
-    uint64_t random;
+    struct dice dice;
     int second;
     double arm_rate, delivery_rate;
     double median_ns;  /* of a log-normal lateness */
@@ -31,8 +31,7 @@ typedef void scenario(struct trace *trace);
 
 static double uniform(struct trace *t)
 {
-    t->random += UINT64_C(0x9e3779b97f4a7c15);
-    return ((double)(mix(t->random) >> 11) + 0.5) / 0x1p53;
+    return ((double)(roll_bits(&t->dice) >> 11) + 0.5) / 0x1p53;
 }
 
 static double normal(struct trace *t)
@@ -76,7 +75,7 @@ static uint32_t step(struct trace *t, scenario *play, int64_t span_ns)
 
 static void begin(struct trace *t, uint64_t seed)
 {
-    *t = (struct trace){.random = mix(seed + 1), .detector.limits = DEFAULT_LIMITS};
+    *t = (struct trace){.dice = {mix(seed + 1)}, .detector.limits = DEFAULT_LIMITS};
     t->channel.has_reader = true;
     t->snapshot = (struct snapshot){.identity = 1,
                                     .serving = true,
