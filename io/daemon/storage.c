@@ -124,9 +124,15 @@ static int create_on_hugepages(const struct instance *instance, struct geometry 
                      "the segment needs %zu MiB, and 0 MiB are available: this user can write to "
                      "no hugetlbfs mount",
                      mebibytes(segment_size(geometry)));
-    /* The same name each time, so that pages orphaned by the loss of the directory come back. */
+    /*
+     * The same name each time, so that pages orphaned by the loss of the directory come back. The
+     * device tells apart containers that share the mount but each have their own /dev/shm.
+     */
+    struct stat directory = {0};
+    fstat(instance->directory, &directory);
     uint64_t digest =
         mix((uint64_t)geometry.timers << 32 | geometry.clients << 16 | geometry.channels);
+    digest = mix(digest + directory.st_dev);
     for (const char *each = instance->path; *each; each++)
         digest = mix(digest + (unsigned char)*each);
     snprintf(path, sizeof path, "%s/duering.%s.%08x", mount, instance->name, (uint32_t)digest);

@@ -54,8 +54,7 @@ HOT_INLINE int cancel(due_client *client, due_timer id)
     if (UNLIKELY(!id_is_pending(id, control)))
         return not_pending();
     uint64_t shape = LOAD(slot->shape);
-    if (UNLIKELY(shape & SHAPE_FLAGS ||
-                 !table_cancel(&client->holder, index, control, shape)))
+    if (UNLIKELY(shape & SHAPE_FLAGS || !table_cancel(&client->holder, index, control, shape)))
         return cancel_unless_void(client, id);
     return 0;
 }

@@ -113,35 +113,26 @@ static bool spans_are_inside(const struct ring *ring, const struct rte_ring_zc_d
 }
 
 /*
- * The single-producer half of rte_ring_enqueue_zc_burst_elem_start. That call reads the mode from
- * shared memory, and after a stray write it could wait for ever for another producer.
+ * Room is reserved in a private copy of the header. In the shared one, a stray write could send
+ * DPDK out of bounds, or into a mode in which it waits for ever for another producer.
  */
-static uint32_t reserve(struct rte_ring *shared, uint32_t count, struct rte_ring_zc_data *spans)
-{
-    uint32_t head, next, room;
-    count = __rte_ring_move_prod_head(shared, RTE_RING_SYNC_ST, count, RTE_RING_QUEUE_VARIABLE,
-                                      &head, &next, &room);
-    __rte_ring_get_elem_addr(shared, head, sizeof(struct hint), count, &spans->ptr1, &spans->n1,
-                             &spans->ptr2);
-    return count;
-}
-
 uint32_t ring_put(const struct ring *ring, const struct hint *hints, uint32_t count)
 {
-    struct rte_ring *shared = ring->shared;
+    struct rte_ring *shared = ring->shared, own;
     struct rte_ring_zc_data spans = {0};
-    /* Mends what a stray write has changed. */
-    if (UNLIKELY(shared->prod.sync_type != RTE_RING_SYNC_ST || shared->size != ring->size ||
-                 shared->mask != ring->size - 1 || shared->capacity != ring->size - 1))
-        describe(ring);
-    STEP();
-    count = reserve(shared, count, &spans);
-    if (!count || !spans_are_inside(ring, &spans, count))
+    describe(&(struct ring){&own, ring->size});
+    own.prod.head = own.prod.tail = LOAD(shared->prod.tail);
+    own.cons.tail = LOAD_ACQUIRE(shared->cons.tail); /* pairs with ring_get's finish */
+    if (own.prod.tail - own.cons.tail >= ring->size)
+        return 0;
+    count = rte_ring_enqueue_zc_burst_elem_start(&own, sizeof *hints, count, &spans, NULL);
+    if (!count)
         return 0;
     STEP();
-    memcpy(spans.ptr1, hints, spans.n1 * sizeof *hints);
-    if (spans.n1 < count)
-        memcpy(spans.ptr2, hints + spans.n1, (count - spans.n1) * sizeof *hints);
+    size_t offset = (uintptr_t)spans.ptr1 - (uintptr_t)&own;
+    memcpy((char *)shared + offset, hints, spans.n1 * sizeof *hints);
+    memcpy(entries_of(ring), hints + spans.n1, (count - spans.n1) * sizeof *hints);
+    STORE(shared->prod.head, own.prod.head);
     STEP();
     rte_ring_enqueue_zc_elem_finish(shared, count); /* releases them to ring_get's start */
     return count;
