@@ -14,7 +14,7 @@ struct planner {
     struct plan plan;
 };
 
-static void *must(void *allocated)
+static void *or_abort(void *allocated)
 {
     if (!allocated)
         abort();
@@ -24,13 +24,13 @@ static void *must(void *allocated)
 void plan_add(struct plan *plan, enum change_kind kind, enum change_topic topic, const char *path,
               const char *from, const char *to)
 {
-    plan->changes = must(reallocarray(plan->changes, plan->count + 1, sizeof *plan->changes));
+    plan->changes = or_abort(reallocarray(plan->changes, plan->count + 1, sizeof *plan->changes));
     plan->changes[plan->count++] = (struct change){
         .kind = kind,
         .topic = topic,
-        .path = must(strdup(path)),
-        .from = must(strdup(from)),
-        .to = must(strdup(to)),
+        .path = or_abort(strdup(path)),
+        .from = or_abort(strdup(from)),
+        .to = or_abort(strdup(to)),
     };
 }
 

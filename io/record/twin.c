@@ -12,7 +12,7 @@ static void replay_differs(struct replay *replay, enum difference_kind kind,
 }
 
 /* From here on it is not checked, until a snapshot lists it. */
-static void forget(struct replay *replay, struct twin *twin)
+static void stop_checking(struct replay *replay, struct twin *twin)
 {
     if (twin->mirrored)
         due_cancel(replay->state.mirror.stranger, twin->mirrored);
@@ -40,7 +40,7 @@ static void misfit(struct replay *replay, struct twin *twin, enum difference_kin
     } else {
         replay->unchecked++;
     }
-    forget(replay, twin);
+    stop_checking(replay, twin);
 }
 
 static void fits(struct replay *replay, struct twin *twin)
@@ -60,7 +60,7 @@ void expect_ended(struct replay *replay, struct twin *twin, const char *what)
     struct timer timer;
     if (twin_is_checked(replay, twin) && mirror_find(&replay->state.mirror, twin->mirrored, &timer))
         replay_differs(replay, DIFFERENCE_MISSING, twin, what);
-    forget(replay, twin);
+    stop_checking(replay, twin);
 }
 
 /* Clears whatever stands in the arm's way, so that one difference does not bring on others. */
@@ -77,7 +77,7 @@ static int arm_regardless(struct replay *replay, struct twin *twin, bool excused
     if (status == DUE_EEXIST) {
         struct twin *rival = &state->twins[state->twin_of[id_index(twin->mirrored)]];
         if (excused)
-            forget(replay, rival);
+            stop_checking(replay, rival);
         expect_ended(replay, rival, "it never ended, yet its key was armed again");
         status = mirror_arm(&state->mirror, state->record, &twin->mirrored);
     }
@@ -115,7 +115,7 @@ int replay_arm(struct replay *replay)
     if (status == 0)
         state->twin_of[id_index(twin->mirrored)] = index;
     if (status < 0 && listed)
-        forget(replay, twin);
+        stop_checking(replay, twin);
     else if (status < 0)
         misfit(replay, twin, DIFFERENCE_RESULT, due_explain(status), false);
     else if (!listed)

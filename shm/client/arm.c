@@ -94,7 +94,10 @@ static OUT_OF_LINE int arm_any(due_client *client, const due_spec *spec, due_tim
     finish_arm(client, (struct hint){timer_due(segment, &timer), timer.order, *out}, timer.control,
                timer.shape);
     record_arm(client, &timer, calendar);
-    /* The daemon's scan for a group that was cancelled meanwhile may have passed this slot. */
+    /*
+     * The daemon's scan for a group that was cancelled meanwhile may have passed this slot. The
+     * fence pairs with the swap in renew: we see the cancel, or the scan sees our timer.
+     */
     if (spec->group && (FENCE(), timer_is_void(segment, &timer)))
         table_cancel(&client->holder, timer.index, timer.control, timer.shape);
     return 0;

@@ -137,5 +137,5 @@ void note_badly_late(due_client *client, const due_event *event, uint64_t hint_i
     STORE(entry->delivered_at, now);
     STORE(entry->late_ns, late_ns);
     STORE(entry->cause, cause);
-    STORE_RELEASE(counters->late_count, count + 1); /* for `duering stat` */
+    STORE_RELEASE(counters->late_count, count + 1); /* pairs with the monitor's read_log */
 }

@@ -24,7 +24,7 @@ int due_sync_start(due_client *client, uint64_t *ticket)
     if (status < 0)
         return status;
     struct sync_requests *requests = client->holder.segment.sync;
-    /* Pairs with the acquire in journal_commit, which then sees our marks. */
+    /* Pairs with the acquire in the journal's commit, which then sees our marks. */
     *ticket = FETCH_ADD(requests->tickets, 1) + 1;
     if (!client->host)
         futex_ring(&requests->bell);

@@ -169,7 +169,7 @@ void engine_set_clocks(struct engine *engine, int64_t utc_offset, int64_t tai_of
     struct pulse *pulse = engine->holder.segment.pulse;
     STORE(pulse->offsets[DUE_UTC], utc_offset);
     STORE(pulse->offsets[DUE_TAI], tai_offset);
-    FENCE();
+    FENCE(); /* has no partner: it puts the offsets out before any mark is read */
     /* All at once, or timers that the step made overdue would be staged out of order. */
     collect_all_later(engine);
     file_flagged(engine, engine->wall_timers);

@@ -7,7 +7,8 @@
 static void set_state(struct engine *engine, uint32_t place, enum seat_state state)
 {
     engine->seats[place].state = state;
-    STORE_RELEASE(engine->holder.segment.seats[place].state, state); /* for the next daemon */
+    /* Pairs with the journal's look_at_unmarked, and keeps the seat whole for the next daemon. */
+    STORE_RELEASE(engine->holder.segment.seats[place].state, state);
 }
 
 static void take_seat(struct engine *engine, uint32_t place, uint32_t channel)

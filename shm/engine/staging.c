@@ -60,8 +60,8 @@ static int64_t stage_lane(struct engine *engine, uint32_t place, int which, stru
 static void wake_reader(struct engine *engine, uint32_t place, int64_t news)
 {
     int64_t *asleep_until = &engine->holder.segment.places[place].asleep_until;
-    FENCE(); /* pairs with the one in reader_fall_asleep: it sees our doorbell, or we see it sleep
-              */
+    /* Pairs with the fence in reader_fall_asleep: it sees our doorbell, or we see it sleep. */
+    FENCE();
     if (news >= LOAD(*asleep_until))
         return;
     STORE(*asleep_until, LONG_AGO);

@@ -61,7 +61,7 @@ static struct hint *entries_of(const struct ring *ring)
 }
 
 /* What rte_ring_init would do: the simulated clock needs it in a library that links libc alone. */
-static void describe(const struct ring *ring)
+static void write_ring_header(const struct ring *ring)
 {
     struct rte_ring *shared = ring->shared;
     shared->flags = RING_F_SP_ENQ | RING_F_SC_DEQ;
@@ -74,7 +74,7 @@ void ring_reset(const struct ring *ring)
 {
     struct rte_ring *shared = ring->shared;
     memset(shared, 0, sizeof *shared);
-    describe(ring);
+    write_ring_header(ring);
     /* Just short of the wrap, so that every run crosses it. */
     shared->prod.head = shared->prod.tail = shared->cons.head = shared->cons.tail = UINT32_MAX - 40;
     entries_of(ring)[(shared->prod.tail - 1) & (ring->size - 1)] = (struct hint){LONG_AGO, 0, 0};
@@ -120,7 +120,7 @@ uint32_t ring_put(const struct ring *ring, const struct hint *hints, uint32_t co
 {
     struct rte_ring *shared = ring->shared, own;
     struct rte_ring_zc_data spans = {0};
-    describe(&(struct ring){&own, ring->size});
+    write_ring_header(&(struct ring){&own, ring->size});
     own.prod.head = own.prod.tail = LOAD(shared->prod.tail);
     own.cons.tail = LOAD_ACQUIRE(shared->cons.tail); /* pairs with ring_get's finish */
     if (own.prod.tail - own.cons.tail >= ring->size)

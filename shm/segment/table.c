@@ -52,7 +52,7 @@ bool table_take_at(struct holder *holder, uint32_t index)
     if (LIKELY(taken))
         return true;
     /* The mark was stale, unless the slot has been freed since we looked. */
-    FENCE();
+    FENCE(); /* pairs with table_free: if our store undid its mark, we see its control word */
     if (control_usable(LOAD(slot->control)))
         marks_set(&segment->free, index);
     return false;
@@ -65,7 +65,7 @@ static uint64_t line_candidates(const struct segment *segment, uint32_t line)
     uint64_t bits = marks_peek(marks);
     if (!bits) {
         STORE(segment->free.lines[line], 0);
-        FENCE(); /* a marks_set that our store undid has set its slot's byte by now */
+        FENCE(); /* pairs with marks_set: if our store undid one, we see its slot's byte */
         bits = marks_peek(marks);
         if (bits)
             STORE(segment->free.lines[line], 1);
@@ -178,7 +178,7 @@ static uint32_t free_pieces(const struct segment *segment, uint32_t index, uint6
     for (; is_piece_of(segment, piece, index); count++) {
         uint64_t next = LOAD(segment->slots[piece].piece.next);
         STORE(slot->shape, shape_with_piece(shape, (uint32_t)piece));
-        STORE_RELEASE(slot->tag, next); /* for the daemon's scan, should we die */
+        STORE_RELEASE(slot->tag, next); /* for the daemon's table_strip, should we die */
         table_free(segment, (uint32_t)piece, LOAD(segment->slots[piece].control));
         piece = next;
     }
