@@ -1,9 +1,10 @@
 /* Opens, syncs and closes the client of a short-lived command. */
 #include "io/cli/attach.h"
 
+#include "core/nanos.h"
 #include "io/cli/output.h"
 
-#define SYNC_TIMEOUT_NS INT64_C(30000000000)
+#define SYNC_TIMEOUT_NS (30 * SECOND)
 
 void detach(due_client **client)
 {

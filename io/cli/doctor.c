@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "core/nanos.h"
 #include "io/cli/commands.h"
 #include "io/cli/host_options.h"
 #include "io/cli/output.h"
@@ -12,12 +13,12 @@
 #include "tuning/checks.h"
 #include "tuning/measure.h"
 
-static const int64_t DEFAULT_MEASURE_NS = 2000000000;
-static const int64_t MIN_MEASURE_NS = 10000000;
-static const int64_t MAX_MEASURE_NS = 3600000000000;
+static const int64_t DEFAULT_MEASURE_NS = 2 * SECOND;
+static const int64_t MIN_MEASURE_NS = 10 * MILLISECOND;
+static const int64_t MAX_MEASURE_NS = HOUR;
 
 /* A shorter run misses too many of a host's rare stalls to argue for less than the default lead. */
-static const int64_t CONVINCING_MEASURE_NS = 60000000000;
+static const int64_t CONVINCING_MEASURE_NS = MINUTE;
 
 static const char *const VERDICTS[] = {
     [VERDICT_OK] = "ok",

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/nanos.h"
 #include "io/cli/attach.h"
 #include "io/cli/clocks.h"
 #include "io/cli/commands.h"
@@ -90,7 +91,7 @@ static void print_as_row(const struct listing *listing, const due_info *info, co
     int64_t left_ns = shift_time(utc_ns, -listing->now_utc_ns);
     bool never = utc_ns == DUE_NEVER;
     printf("%-19" PRIu64 "  %-24s  %9s  %-9s  ", info->timer,
-           never ? "never" : format_time(utc_ns - utc_ns % 1000000, VALUE_TEXT),
+           never ? "never" : format_time(utc_ns - utc_ns % MILLISECOND, VALUE_TEXT),
            never ? "-" : format_duration(left_ns, VALUE_TEXT), clock_name(spec->clock));
     print_text(stdout, channel, strlen(channel));
     printf("  tag=%" PRIu64, spec->tag);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "core/nanos.h"
 #include "io/cli/attach.h"
 #include "io/cli/clocks.h"
 #include "io/cli/commands.h"
@@ -14,7 +15,9 @@
 #include "io/cli/values.h"
 
 enum { BATCH = 64 };
-enum { LONGEST_SLEEP_NS = 250000000 }; /* bounds the wait for a signal that came just before it */
+
+/* Bounds the wait for a signal that came just before it. */
+enum { LONGEST_SLEEP_NS = 250 * MILLISECOND };
 
 struct listener {
     due_client *client;
