@@ -202,6 +202,8 @@ static int create(struct daemon *daemon)
     struct geometry geometry;
     bells_ring_all(&daemon->instance); /* in case a destroy was killed before it could */
     int status = keeper_load(keeper, settings, &geometry);
+    if (status == 0 && settings->group) /* it may be refused, and must then leave no segment */
+        status = storage_share(&daemon->instance, settings->group);
     if (status == 0)
         status = storage_create(&daemon->instance, geometry, settings->hugepages, &daemon->segment);
     if (status == 0 && (status = keeper_restore(keeper, &daemon->segment)) == 0 &&
