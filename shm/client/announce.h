@@ -9,7 +9,8 @@ void summon_daemon(due_client *client, int64_t due);
 /* Call before the change. If we die before its announcement, the daemon looks at this slot. */
 HOT_INLINE void intend(due_client *client, uint32_t index)
 {
-    STORE(client->place->client.touching, index);
+    /* Pairs with the journal's look_at_unmarked: the last change's mark is set by now. */
+    STORE_RELEASE(client->place->client.touching, index);
 }
 
 /* `hint.at` is the new monotonic deadline, and `control` the slot's new control word. */

@@ -83,8 +83,8 @@ HOT_INLINE void table_release(struct holder *holder, uint32_t index, uint64_t co
 /* Call before the swap that ends a timer: the journal looks here, should the mark be missing. */
 HOT_INLINE void table_intend_end(struct holder *holder, uint32_t index, uint64_t shape)
 {
-    if (UNLIKELY(shape & SHAPE_DURABLE))
-        STORE(holder->segment.places[holder->place].client.ending, index);
+    if (UNLIKELY(shape & SHAPE_DURABLE)) /* pairs with look_at_unmarked, as in intend */
+        STORE_RELEASE(holder->segment.places[holder->place].client.ending, index);
 }
 
 /* Cancels a pending timer, unless its control word has changed. `shape` was read after that. */

@@ -44,7 +44,7 @@ static int64_t some_time(void)
 {
     int64_t span = roll_magnitude(&dice, span_bits);
     int64_t time = due_now(desk) + (roll(&dice, 8) ? span : -span);
-    return (roll(&dice, 3) ? time : time >> (span_bits - 2) << (span_bits - 2)) | 1;
+    return (roll(&dice, 3) ? time : time & -(INT64_C(1) << (span_bits - 2))) | 1;
 }
 
 static void remove_at(int index)
