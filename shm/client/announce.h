@@ -22,7 +22,9 @@ HOT_INLINE void announce(due_client *client, struct hint hint, uint64_t control,
         marks_set(&segment->changed, index);
     if (hint.at > LOAD(segment->pulse->soon_until)) {
         marks_set(&segment->later, index);
-        return;
+        /* Read again: a daemon back from a long absence may have collected just before our mark. */
+        if (LIKELY(hint.at > LOAD(segment->pulse->soon_until)))
+            return;
     }
     bool near = hint.at <= LOAD(segment->pulse->near_until);
     bool own = shape_channel(shape) == client->channel;
