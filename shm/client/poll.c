@@ -28,6 +28,8 @@ HOT_INLINE struct upcoming look_ahead(due_client *client, int64_t now, bool chec
         if (lane->held_back.at <= now)
             break;
     }
+    if (id_index(next.hint.id) < client->holder.segment.geometry.timers)
+        reader->next_slot = &client->holder.segment.slots[id_index(next.hint.id)];
     reader->look_at = earlier(next.hint.at, reader->inbox_due);
     return next;
 }
@@ -158,8 +160,10 @@ static OUT_OF_LINE int take_otherwise(due_client *client, due_event *out, int ma
 static OUT_OF_LINE int take_live(due_client *client, due_event *out, int max)
 {
     int64_t now = read_clock(CLOCK_MONOTONIC);
-    if (now < client->reader.look_at && !doorbell_has_rung(&client->reader))
+    if (now < client->reader.look_at && !doorbell_has_rung(&client->reader)) {
+        prefetch_to_write(client->reader.next_slot); /* again: the daemon may have read it since */
         return 0;
+    }
     return take_due(client, now, out, max);
 }
 

@@ -61,17 +61,24 @@ static void empty_late_ring(const struct reader *reader, struct lane *lane)
     }
 }
 
+static void top_up(const struct segment *segment, struct lane *lane)
+{
+    uint32_t left = lane->count - lane->next;
+    memmove(lane->taken, lane->taken + lane->next, left * sizeof *lane->taken);
+    lane->next = 0;
+    lane->count = left + ring_get(&lane->rings.ordered, lane->taken + left, TAKEN_HINTS - left);
+    lane->ring_has_more = lane->count == TAKEN_HINTS;
+    for (uint32_t i = left; i < lane->count && i < SLOTS_PREFETCHED; i++)
+        prefetch_hinted(segment, &lane->taken[i]);
+}
+
 static void read_rings(due_client *client, struct lane *lane)
 {
     read_held_back(client, lane);
     lane->ring_has_more = true;
-    if (lane->next == lane->count) {
-        lane->next = 0;
-        lane->count = ring_get(&lane->rings.ordered, lane->taken, TAKEN_HINTS);
-        lane->ring_has_more = lane->count == TAKEN_HINTS;
-        for (uint32_t i = 0; i < lane->count && i < SLOTS_PREFETCHED; i++)
-            prefetch_hinted(&client->holder.segment, &lane->taken[i]);
-    }
+    /* Early, or the poll that takes the last hint would keep its event waiting for the ring. */
+    if (lane->count - lane->next < TAKEN_HINTS / 2)
+        top_up(&client->holder.segment, lane);
     /* Second, because the daemon fills this one first. */
     empty_late_ring(&client->reader, lane);
 }

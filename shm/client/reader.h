@@ -24,7 +24,8 @@ struct lane {
 struct reader {
     const uint64_t *doorbell;
     uint64_t doorbell_seen;
-    int64_t look_at; /* unless the doorbell rings, a poll has nothing to do before this */
+    int64_t look_at;       /* unless the doorbell rings, a poll has nothing to do before this */
+    const void *next_slot; /* only ever prefetched */
     int64_t inbox_margin_ns;
     int64_t inbox_due; /* when the inbox has to be sorted: the margin before its earliest hint */
     uint32_t inbox_count, heap_capacity;
