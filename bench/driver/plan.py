@@ -167,8 +167,8 @@ def standard() -> list[Case]:
 
 def matrix() -> list[Case]:
     cases: list[Case] = []
+    readers = ["duering-callback", "duering-wait", "duering-fd"]
     for mix in MIXES:
-        readers = ["duering-callback", "duering-wait", "duering-fd"] if mix == "uniform" else []
         for size in SIZES:
             cases += life(mix, size, [*POLLED, "duering-32", *readers])
     for size, timers in SIZES.items():
