@@ -17,7 +17,10 @@ start_private_instance() {
 
 # Ends the script's other background jobs too.
 remove_private_instance() {
-    jobs -pr | xargs -r kill 2>/dev/null || true
+    local job
+    for job in $(jobs -pr); do
+        kill "$job" 2>/dev/null || true
+    done
     wait
     "$instance_program" destroy --force || true
     rm -rf "$DUERING_DIR"

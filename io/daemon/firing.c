@@ -109,7 +109,8 @@ void firing_run(struct firing *firing, const volatile sig_atomic_t *stop)
         }
         readable = false;
         keep_accounts(firing, now);
-        if (again || next <= now) {
+        if (again || next <= now ||
+            *stop) { /* control_serve may have drained the signal's wake-up */
             next = now;
         } else if (!engine->taken_count) { /* no reader, so nothing to stage until one attaches */
             next = NEVER;
