@@ -2,6 +2,7 @@
 
 #include "core/calendar.h"
 #include "core/nanos.h"
+#include "core/occurrence.h"
 
 /* A calendar's missed firings are counted one by one, so the count stops somewhere. */
 enum { MOST_MISSED_FIRINGS = 100000 };
@@ -35,8 +36,10 @@ struct recurrence_step recurrence_step(const struct recurrence *rule, int64_t at
     uint64_t left = UINT64_MAX;
     if (rule->count)
         left = rule->count > occurrence ? rule->count - occurrence - 1 : 0;
-    struct recurrence_step step = rule->every > 0 ? step_period(rule->every, at, fold_until, left)
-                                                  : step_calendar(rule, at, fold_until, left);
+    uint64_t most = occurrence_most_missed(occurrence);
+    most = left < most ? left : most;
+    struct recurrence_step step = rule->every > 0 ? step_period(rule->every, at, fold_until, most)
+                                                  : step_calendar(rule, at, fold_until, most);
     if (step.missed == left || step.next > until)
         step.next = NEVER;
     return step;

@@ -53,7 +53,7 @@ enum {
 
 /* The detail is the holder's place if RESERVED or KEYING, the timer's index if a PIECE, or: */
 enum {
-    DETAIL_TURN_MASK = (1 << 15) - 1, /* an occurrence number's low bits, or a DUE_REASON_* */
+    DETAIL_TURN_MASK = (1 << 15) - 1, /* see core/occurrence.h; or a DUE_REASON_* */
     DETAIL_DELIVERY = 1 << 15,
     DETAIL_DELIVERY_MASK = 255 * DETAIL_DELIVERY,
     DETAIL_RESTORED = 1 << 23,

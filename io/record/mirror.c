@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/occurrence.h"
 #include "shm/client/announce.h"
 #include "shm/client/calendar.h"
 #include "shm/client/claim.h"
@@ -117,7 +118,7 @@ static void restore_state(struct mirror *mirror, due_timer id, const struct reco
     struct timer timer;
     if (!mirror_find(mirror, id, &timer))
         return;
-    cell_write(&timer.occurrence_cell, record->occurrence);
+    cell_write(&timer.occurrence_cell, occurrence_cell(record->occurrence));
     cell_write(&timer.held_cell, (uint64_t)record->held_since);
     timer.limits.held_since = record->held_since;
     uint32_t detail = control_detail(timer.control) | record->deliveries * DETAIL_DELIVERY |

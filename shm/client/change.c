@@ -2,6 +2,7 @@
 #include "shm/client/change.h"
 
 #include "core/calendar.h"
+#include "core/occurrence.h"
 #include "shm/client/announce.h"
 #include "shm/client/record.h"
 #include "shm/client/spec.h"
@@ -204,16 +205,14 @@ bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step 
         table_release(holder, timer->index, timer->control, timer->shape, timer->order);
         return true;
     }
-    uint64_t occurrence = timer->series.occurrence + step.missed + 1;
+    struct occurrence_move move =
+        occurrence_move(timer->series.occurrence, step.missed, timer->control);
+    if (UNLIKELY(move.needs_cell) && !cell_write(&timer->occurrence_cell, move.cell))
+        return false;
     /* Until it has caught up, a restored timer may repeat what was delivered before the reboot. */
     uint32_t kept = timer->control & (DETAIL_URGENT | (step.next <= now ? DETAIL_RESTORED : 0));
-    uint64_t control =
-        control_become(timer->control, SLOT_ARMED, kept | (occurrence & DETAIL_TURN_MASK));
-    if (!timer_change(client, timer, control, step.next))
-        return false;
-    if (occurrence - timer->occurrence_cell.value > DETAIL_TURN_MASK / 32)
-        cell_write(&timer->occurrence_cell, occurrence); /* long before the low bits come round */
-    return true;
+    return timer_change(client, timer, control_become(timer->control, SLOT_ARMED, kept | move.turn),
+                        step.next);
 }
 
 int due_ack(due_client *client, due_timer timer)

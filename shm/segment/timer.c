@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/calendar.h"
+#include "core/occurrence.h"
 #include "shm/segment/groups.h"
 
 _Static_assert(sizeof(struct series) == PIECE_BYTES && sizeof(struct limits) == PIECE_BYTES,
@@ -57,9 +58,8 @@ static bool read_chain(const struct segment *segment, struct timer *timer)
         timer->calendar_size = (uint32_t)timer->inline_payload[1];
         timer->bytes_piece = next;
     }
-    /* The cell is written only now and then, after the swap that sets the low bits. */
     if (timer_repeats(timer))
-        timer->series.occurrence += (timer->control - timer->series.occurrence) & DETAIL_TURN_MASK;
+        timer->series.occurrence = occurrence_of(timer->series.occurrence, timer->control);
     return true;
 }
 
@@ -222,9 +222,11 @@ int timer_write(struct holder *holder, struct timer *timer, const void *calendar
     STORE(slot->payload[1], timer->inline_payload[1]);
 
     struct chain chain = {holder, timer, NULL};
+    struct series series = timer->series;
+    series.occurrence = occurrence_cell(series.occurrence);
     int status = 0;
     if (timer->shape & SHAPE_SERIES)
-        status = append_bytes(&chain, &timer->series, PIECE_BYTES);
+        status = append_bytes(&chain, &series, PIECE_BYTES);
     if (timer->shape & SHAPE_LIMITS && status == 0)
         status = append_bytes(&chain, &timer->limits, PIECE_BYTES);
     if (timer->shape & SHAPE_BYTES && status == 0)

@@ -68,9 +68,10 @@ static inline bool timer_repeats(const struct timer *timer)
     return timer->series.every || timer->calendar_size;
 }
 
+/* False if the cell has changed since it was read. */
 static inline bool cell_write(const struct cell *cell, uint64_t value)
 {
-    return cell->piece &&
+    return !cell->piece ||
            swap_pair(&cell->piece->control, cell->control, cell->value, cell->control, value);
 }
 

@@ -58,8 +58,9 @@ static void make_periodic(due_spec *spec)
     spec->flags |= one_in(2) ? DUE_EACH_PERIOD : 0;
     if (spec->every == MILLISECOND && !(spec->flags & (DUE_EACH_PERIOD | DUE_ACK))) {
         /* The first fold takes the occurrence number up to where its low bits wrap. */
-        spec->at -= (DETAIL_TURN_MASK - 3) * spec->every;
-        spec->count += DETAIL_TURN_MASK + 8;
+        int64_t behind = RANDOM_OF(int64_t, 1, 2, 3) * (DETAIL_TURN_MASK + 1) - 4;
+        spec->at -= behind * spec->every;
+        spec->count += (uint64_t)behind + 11;
     }
 }
 

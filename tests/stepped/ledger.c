@@ -276,9 +276,6 @@ static void check_repeat(const struct record *record, const due_event *event, ui
 {
     const struct delivery *last = &record->last;
     const due_spec *spec = &record->spec;
-    /* A fold too large for the control word's low bits is recorded only after the swap. */
-    if (record->unsure && spec->count > DETAIL_TURN_MASK)
-        return;
     if (last->count && event->occurrence == last->occurrence) {
         CHECK(record, spec->flags & DUE_ACK && event->deliveries > last->count, "came twice");
         CHECK(record,

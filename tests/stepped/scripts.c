@@ -58,6 +58,8 @@ static const struct line scripts[][LONGEST_SCRIPT] = {
      ARM(ARMER, 0, .flags = DUE_ACK, .lease = 20 * MILLISECOND),
      DO(OTHER_ARMER, CALL_URGENT, 0, .flags = DUE_URGENT), WAIT(25), KILL(READER),
      DO(OTHER_ARMER, CALL_ACK, 1)},
+    /* Folds that are too long for the control word alone. */
+    {ARM(ARMER, -70000, .every = MILLISECOND, .count = 140010), WAIT(2), WAIT(70000), WAIT(20)},
     /* Exits, one of them while the daemon recovers. */
     {ARM(ARMER, 900, .flags = DUE_FIRE_ON_EXIT), ARM(ARMER, 900, .flags = DUE_CANCEL_ON_EXIT),
      ARM(OTHER_ARMER, 900, .flags = DUE_FIRE_ON_EXIT | DUE_ACK), REARM(ARMER, 0, 800),

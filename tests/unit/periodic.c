@@ -1,4 +1,6 @@
 /* Repeating timers and wall-clock deadlines, on the simulated clock. */
+#include "core/occurrence.h"
+#include "tests/support/dice.h"
 #include "tests/support/simulation.h"
 
 TestSuite(periodic, .init = simulation_open, .fini = simulation_close, .timeout = 60);
@@ -37,6 +39,40 @@ Test(periodic, missed_periods_fold_into_one_event)
     cr_assert_eq(take_event().occurrence, 11);
     advance_to(100000 * SECOND + 10 * MILLISECOND);
     cr_assert_eq(take_event().occurrence, 10000000);
+}
+
+Test(periodic, an_occurrence_number_is_right_before_and_after_the_swap)
+{
+    struct dice dice = {14};
+    for (int round = 0; round < 20000; round++) {
+        uint64_t number = (uint64_t)roll_magnitude(&dice, 62), cell = occurrence_cell(number);
+        uint64_t turn = number & DETAIL_TURN_MASK;
+        for (int step = 0; step < 8; step++) {
+            uint64_t missed = (uint64_t)roll_magnitude(&dice, 60);
+            if (missed > occurrence_most_missed(number))
+                missed = occurrence_most_missed(number);
+            struct occurrence_move move = occurrence_move(number, missed, turn);
+            cell = move.needs_cell ? move.cell : cell;
+            cr_assert_eq(occurrence_of(cell, turn), number);
+            if (roll(&dice, 4)) { /* or the claim was cut short */
+                turn = move.turn;
+                number += missed + 1;
+            }
+            cr_assert_eq(occurrence_of(cell, turn), number);
+        }
+    }
+}
+
+Test(periodic, decades_of_microseconds_fold_into_one_event)
+{
+    int64_t first = 1 - 19LL * 365 * 86400 * SECOND;
+    arm(desk, .at = 1, .after = first - 1, .every = MICROSECOND);
+    advance_to(1);
+    uint64_t missed = take_event().missed;
+    cr_assert_eq(missed, (uint64_t)(1 - first) / MICROSECOND);
+    advance_to(1 + 3600 * SECOND);
+    due_event event = take_event();
+    cr_assert(event.occurrence == missed + 1 && event.missed == 3600 * SECOND / MICROSECOND - 1);
 }
 
 Test(periodic, each_period_can_be_replayed_in_order_with_others)
