@@ -25,6 +25,7 @@ void shared_step(void);
 #define SWAP(place, from, to) (STEP(), __sync_bool_compare_and_swap(&(place), from, to))
 #define FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define FENCE_ACQUIRE() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+#define FENCE_RELEASE() __atomic_thread_fence(__ATOMIC_RELEASE)
 
 /* For a counter with one writer, which needs no locked instruction. */
 #define COUNT(place, amount)                                                           \

@@ -29,7 +29,7 @@ static void read_log(const struct segment *segment, uint32_t channel, struct lat
         struct late_record record = {channel, (uint32_t)cause, LOAD(entry->timer), LOAD(entry->tag),
                                      .late_ns = LOAD(entry->late_ns)};
         record.due_at = nanos_sub(LOAD(entry->delivered_at), record.late_ns);
-        FENCE_ACQUIRE(); /* the entry is read before the count is read again */
+        FENCE_ACQUIRE(); /* pairs with the fence in note_badly_late */
         if (LOAD(counters->late_count) - (count - back) >= LATE_EVENTS_KEPT)
             return;
         if (cause <= LATE_NOT_POLLING)

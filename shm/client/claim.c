@@ -132,6 +132,7 @@ void note_badly_late(due_client *client, const due_event *event, uint64_t hint_i
     if (count && since_entry < BADLY_LATE_NS && (!since_entry || LOAD(entry->cause) == cause))
         return;
     entry = &counters->late[count % LATE_EVENTS_KEPT];
+    FENCE_RELEASE(); /* pairs with read_log's: if it sees a word of this entry, it sees `count` */
     STORE(entry->timer, event->timer);
     STORE(entry->tag, event->tag);
     STORE(entry->delivered_at, now);
