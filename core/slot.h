@@ -46,6 +46,7 @@ enum {
     PLACE_BITS = 11,
     PLACE_MASK = (1 << PLACE_BITS) - 1,
     ORDER_STEP = 1 << PLACE_BITS,
+    PIECE_BYTES = 48,
 };
 
 /* A slot that reaches it is never used again, so that no id can come round. */
@@ -57,8 +58,9 @@ enum {
     DETAIL_DELIVERY = 1 << 15,
     DETAIL_DELIVERY_MASK = 255 * DETAIL_DELIVERY,
     DETAIL_RESTORED = 1 << 23,
-    DETAIL_URGENT = 1 << 24,    /* also while KEYING */
-    DETAIL_REPLACING = 1 << 22, /* only while KEYING */
+    DETAIL_URGENT = 1 << 24,     /* also while KEYING */
+    DETAIL_REPLACING = 1 << 22,  /* only while KEYING */
+    DETAIL_UNCREDITED = 1 << 21, /* only while RESERVED: see table_credit */
 };
 
 /* What never changes after the arm. The first five have the values of their DUE_* flags. */
@@ -102,6 +104,12 @@ static inline uint32_t control_detail(uint64_t control)
 static inline uint64_t control_become(uint64_t control, enum slot_state state, uint32_t detail)
 {
     return make_control(control_generation(control), state, detail);
+}
+
+/* What the swap that ends a timer leaves. */
+static inline uint64_t control_ended(uint64_t control, uint32_t place)
+{
+    return control_become(control, SLOT_RESERVED, place | DETAIL_UNCREDITED);
 }
 
 static inline bool control_pending(uint64_t control)
@@ -168,6 +176,18 @@ static inline uint32_t shape_piece(uint64_t shape)
 static inline uint64_t shape_with_piece(uint64_t shape, uint32_t piece)
 {
     return (shape & ((UINT64_C(1) << 39) - 1)) | (uint64_t)piece << 39;
+}
+
+static inline uint32_t pieces_for(uint32_t bytes)
+{
+    return (bytes + PIECE_BYTES - 1) / PIECE_BYTES;
+}
+
+/* A timer's own slot and its pieces. */
+static inline uint32_t slots_for(uint64_t shape, uint32_t payload_size, uint32_t calendar_size)
+{
+    uint32_t count = 1 + !!(shape & SHAPE_SERIES) + !!(shape & SHAPE_LIMITS);
+    return count + (shape & SHAPE_BYTES ? pieces_for(calendar_size) + pieces_for(payload_size) : 0);
 }
 
 /* Fails unless both the control word and the deadline are still what the caller saw. */

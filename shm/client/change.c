@@ -200,7 +200,7 @@ bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step 
         table_intend_end(holder, timer->index, timer->shape);
         /* Not table_cancel: a rearm changes the deadline alone, and has to make this swap fail. */
         if (!slot_swap(&holder->segment.slots[timer->index], timer->control, timer->at,
-                       control_become(timer->control, SLOT_RESERVED, holder->place), timer->at))
+                       control_ended(timer->control, holder->place), timer->at))
             return false;
         table_release(holder, timer->index, timer->control, timer->shape, timer->order);
         return true;

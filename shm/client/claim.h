@@ -61,10 +61,9 @@ HOT_INLINE enum swap_result claim_swap(due_client *client, const struct hint *hi
         return SWAP_STALE;
     /* The swap compares the deadline that we checked, so a rearm cannot make the event early. */
     int64_t at = LOAD(slot->at);
-    if (UNLIKELY(
-            LOAD(slot->shape) & SHAPE_NEEDS_THOUGHT || at > hint->at ||
-            (lane == LANE_URGENT && !(seen & DETAIL_URGENT)) ||
-            !slot_swap(slot, seen, at, control_become(seen, SLOT_RESERVED, holder->place), at)))
+    if (UNLIKELY(LOAD(slot->shape) & SHAPE_NEEDS_THOUGHT || at > hint->at ||
+                 (lane == LANE_URGENT && !(seen & DETAIL_URGENT)) ||
+                 !slot_swap(slot, seen, at, control_ended(seen, holder->place), at)))
         return SWAP_NEEDS_THOUGHT;
     return SWAP_WON;
 }

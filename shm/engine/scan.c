@@ -58,22 +58,24 @@ static bool end_if_void(struct engine *engine, uint32_t index)
 static void repair_held_slot(struct engine *engine, uint32_t index, uint64_t control)
 {
     const struct segment *segment = &engine->holder.segment;
+    struct slot *slot = &segment->slots[index];
     uint64_t other;
     if (!holder_is_gone(engine, control & PLACE_MASK))
         return;
     /* It may have cancelled the key's old timer already, so its new one has to be armed. */
     if (control_state(control) == SLOT_KEYING && control & DETAIL_REPLACING &&
         key_settle(&engine->holder, index, control, false, &other) == 0) {
-        if (LOAD(segment->slots[index].shape) & SHAPE_DURABLE)
+        if (LOAD(slot->shape) & SHAPE_DURABLE)
             marks_set(&segment->changed, index);
         marks_set(&segment->soon, index);
         if (!end_if_void(engine, index))
             file_slot(engine, index, LATE_ARMED);
         return;
     }
+    if (control & DETAIL_UNCREDITED)
+        table_credit(&engine->holder, index, control, LOAD(slot->shape), LOAD(slot->order));
     /* Were it left KEYING and we died, the next daemon would arm what we had half taken apart. */
-    STORE(segment->slots[index].control,
-          control_become(control, SLOT_RESERVED, engine->holder.place));
+    STORE(slot->control, control_become(control, SLOT_RESERVED, engine->holder.place));
     table_strip(segment, index);
     table_free(segment, index, control);
 }

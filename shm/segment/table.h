@@ -55,15 +55,23 @@ HOT_INLINE void table_free(const struct segment *segment, uint32_t index, uint64
  */
 uint32_t table_strip(const struct segment *segment, uint32_t index);
 
-/* Gives `count` slots back to the quota of the client that armed with this order. */
-HOT_INLINE void table_credit(struct holder *holder, uint64_t order, uint32_t count)
+/*
+ * Gives an ended timer's slots back to the quota of the other client that armed it. If we die
+ * first, the daemon finds DETAIL_UNCREDITED and does it. So the pieces must not be freed yet.
+ */
+HOT_INLINE void table_credit(struct holder *holder, uint32_t index, uint64_t control,
+                             uint64_t shape, uint64_t order)
 {
     const struct segment *segment = &holder->segment;
-    uint32_t place = order_place(order), clients = segment->geometry.clients;
-    if (LIKELY(place == holder->place))
-        holder->allowance += order >= holder->born ? count : 0;
-    else if (place < clients && armer_is_attached(segment, order))
-        COUNT(segment->returned[holder->place * clients + place], count);
+    struct slot *slot = &segment->slots[index];
+    uint32_t place = order_place(order), clients = segment->geometry.clients, count = 1;
+    if (place >= clients || !armer_is_attached(segment, order))
+        return;
+    if (UNLIKELY(shape & SHAPE_PIECES))
+        count = slots_for(shape, LOAD(slot->payload[0]), LOAD(slot->payload[1]));
+    COUNT(segment->returned[holder->place * clients + place], count);
+    /* For the daemon's repair_held_slot, should we die: the credit is made by now. */
+    STORE_RELEASE(slot->control, control_become(control, SLOT_RESERVED, holder->place));
 }
 
 /* Lets go of a slot that the holder has swapped to RESERVED, or has written but not armed. */
@@ -71,8 +79,11 @@ HOT_INLINE void table_release(struct holder *holder, uint32_t index, uint64_t co
                               uint64_t shape, uint64_t order)
 {
     const struct segment *segment = &holder->segment;
+    bool own = order_place(order) == holder->place;
+    if (UNLIKELY(!own))
+        table_credit(holder, index, control, shape, order);
     uint32_t pieces = UNLIKELY(shape & SHAPE_FLAGS) ? table_strip(segment, index) : 0;
-    table_credit(holder, order, 1 + pieces);
+    holder->allowance += own && order >= holder->born ? 1 + pieces : 0;
     if (holder->cached < holder->cache_limit && index < segment->common &&
         LIKELY(control_generation(control) < LAST_GENERATION))
         holder->cache[holder->cached++] = index;
@@ -93,7 +104,7 @@ HOT_INLINE bool table_cancel(struct holder *holder, uint32_t index, uint64_t con
 {
     struct slot *slot = &holder->segment.slots[index];
     table_intend_end(holder, index, shape);
-    if (!SWAP(slot->control, control, control_become(control, SLOT_RESERVED, holder->place)))
+    if (!SWAP(slot->control, control, control_ended(control, holder->place)))
         return false;
     table_release(holder, index, control, shape, LOAD(slot->order));
     if (LIKELY(shape_channel(shape) <= holder->segment.geometry.channels))

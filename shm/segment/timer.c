@@ -9,11 +9,6 @@
 _Static_assert(sizeof(struct series) == PIECE_BYTES && sizeof(struct limits) == PIECE_BYTES,
                "each is one piece");
 
-static uint32_t pieces_for(uint32_t bytes)
-{
-    return (bytes + PIECE_BYTES - 1) / PIECE_BYTES;
-}
-
 /* Copies `count` pieces to `out`, or skips them. Moves `*next` along, and fails off the table. */
 static bool read_pieces(const struct segment *segment, uint32_t *next, uint32_t count, char *out)
 {
@@ -165,6 +160,9 @@ static int append_piece(struct chain *chain, const uint64_t *words)
     if (index < 0)
         return index;
     struct slot *slots = chain->holder->segment.slots, *piece = &slots[index];
+    uint64_t control = LOAD(piece->control);
+    /* Or the daemon, should we die, would take the words below for a timer that we had ended. */
+    STORE(piece->control, control & ~(uint64_t)DETAIL_UNCREDITED);
     for (int i = 0; i < PIECE_BYTES / 8; i++)
         STORE(piece->piece.words[i], words[i]);
     STORE(piece->piece.next, NO_SLOT);
@@ -173,7 +171,7 @@ static int append_piece(struct chain *chain, const uint64_t *words)
     else
         STORE(slots[chain->timer->index].shape, shape_with_piece(chain->timer->shape, index));
     /* A new generation, so that a late cell_write fails. Released to table_strip, should we die. */
-    uint64_t generation = control_generation(LOAD(piece->control)) + 1;
+    uint64_t generation = control_generation(control) + 1;
     STORE_RELEASE(piece->control, make_control(generation, SLOT_PIECE, chain->timer->index));
     chain->last = piece;
     return 0;
@@ -234,12 +232,4 @@ int timer_write(struct holder *holder, struct timer *timer, const void *calendar
     if (timer->shape & SHAPE_BYTES && status == 0)
         status = append_bytes(&chain, payload, timer->payload_size);
     return status;
-}
-
-uint32_t timer_slots(const struct timer *timer)
-{
-    uint32_t count = 1 + !!(timer->shape & SHAPE_SERIES) + !!(timer->shape & SHAPE_LIMITS);
-    if (timer->shape & SHAPE_BYTES)
-        count += pieces_for(timer->calendar_size) + pieces_for(timer->payload_size);
-    return count;
 }

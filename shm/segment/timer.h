@@ -6,8 +6,6 @@
 
 #include "shm/segment/table.h"
 
-enum { PIECE_BYTES = 48 };
-
 /* A piece's first word, which changes after the arm. Only a swap can write it: we do not hold it.
  */
 struct cell {
@@ -61,7 +59,10 @@ bool timer_find(const struct segment *segment, uint64_t id, struct timer *timer)
 int timer_write(struct holder *holder, struct timer *timer, const void *calendar,
                 const void *payload);
 
-uint32_t timer_slots(const struct timer *timer);
+static inline uint32_t timer_slots(const struct timer *timer)
+{
+    return slots_for(timer->shape, timer->payload_size, timer->calendar_size);
+}
 
 static inline bool timer_repeats(const struct timer *timer)
 {

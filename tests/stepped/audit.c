@@ -7,6 +7,7 @@
 
 /* Enough to work off any backlog, at a ring's worth a tick. */
 enum { MOST_TICKS_TO_CATCH_UP = 40 };
+enum { MOST_SLOTS_A_TIMER = 3 + (MOST_PAYLOAD + PIECE_BYTES - 1) / PIECE_BYTES };
 
 /* Nothing has happened to it since its arm returned. */
 static bool is_untouched(const struct record *record)
@@ -171,14 +172,15 @@ static bool any_pending(void)
     return found;
 }
 
-/* A kill between ending a timer and crediting its client costs that client the credit. */
+/* A kill just after a credit gets that one timer credited again. None may be lost. */
 static void audit_quota(const struct holder *holder)
 {
     uint32_t returns = 0;
     for (uint32_t by = 0; by <= PLACES; by++)
         returns += world.segment.returned[by * PLACES + holder->place];
     int64_t allowance = holder->allowance + (uint32_t)(returns - holder->returns_seen);
-    REQUIRE(world.kills || allowance == world.segment.status->quota,
+    int64_t excess = allowance - world.segment.status->quota;
+    REQUIRE(excess >= 0 && excess <= (int64_t)world.kills * MOST_SLOTS_A_TIMER,
             "place %u has no timer left, and an allowance of %" PRId64, holder->place, allowance);
 }
 
