@@ -317,6 +317,7 @@ static int serve(struct daemon *daemon)
         (status = take_lock(daemon)) < 0 || stopping)
         return status;
     daemon->firing.took_over_at = read_clock(CLOCK_MONOTONIC);
+    storage_discard(&daemon->instance);
     if ((status = adopt(daemon)) == DUE_ENODAEMON)
         status = create(daemon);
     else if (status == 0)

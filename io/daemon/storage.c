@@ -162,17 +162,18 @@ int storage_create(const struct instance *instance, struct geometry geometry,
 
 int storage_publish(const struct instance *instance)
 {
-    char replaced[PATH_MAX];
-    link_target(instance, SEGMENT_FILE, replaced);
+    char replaced[PATH_MAX], created[PATH_MAX];
     int status = storage_admit_group(instance, UNPUBLISHED_FILE, S_IRGRP | S_IWGRP);
     if (status < 0)
         return status;
-    char created[PATH_MAX];
+    link_target(instance, SEGMENT_FILE, replaced);
     link_target(instance, UNPUBLISHED_FILE, created);
-    if (renameat(instance->directory, UNPUBLISHED_FILE, instance->directory, SEGMENT_FILE) < 0)
+    /* The old hugepages keep a link until they are gone, so that a kill cannot orphan them. */
+    unsigned how = *replaced && strcmp(replaced, created) != 0 ? RENAME_EXCHANGE : 0;
+    if (renameat2(instance->directory, UNPUBLISHED_FILE, instance->directory, SEGMENT_FILE, how) <
+        0)
         return fail_errno("naming the segment in %s", instance->path);
-    if (strcmp(replaced, created) != 0)
-        remove_target(instance, replaced);
+    storage_discard(instance);
     return 0;
 }
 

@@ -15,7 +15,7 @@ int storage_create(const struct instance *instance, struct geometry geometry,
                    enum hugepage_mode hugepages, struct segment *segment);
 int storage_publish(const struct instance *instance);
 
-/* Removes a segment that was never published. */
+/* Removes a segment that was never published, or that was replaced: a killed grow leaves one. */
 void storage_discard(const struct instance *instance);
 
 /* Opens the directory to a group. */

@@ -1,6 +1,8 @@
 /* serve and its settings file, grow and destroy. */
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -121,6 +123,17 @@ Test(serve_command, grow_keeps_the_timers)
     start_daemon("--timers=8192", "--hugepages=auto");
     expect_exit(run_duering("rearm", id, "--after=0"), 0, "");
     cr_assert_str_eq(json_text(json_line(next_events("a", 1), 0), "id"), id);
+}
+
+Test(serve_command, a_start_frees_the_segment_that_a_killed_grow_left)
+{
+    const char *left = sandbox_path("duering.default/segment.new");
+    char memory[PATH_MAX]; /* elsewhere, with hugepages */
+    stop_process(start_daemon(), SIGTERM);
+    stop_process(start_daemon("--name=other"), SIGTERM);
+    cr_assert(rename(sandbox_path("duering.other/segment"), left) == 0 && realpath(left, memory));
+    start_daemon();
+    cr_assert(access(memory, F_OK) < 0 && instance_exists());
 }
 
 Test(serve_command, destroy_refuses_while_anything_remains)
