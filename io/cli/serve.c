@@ -13,13 +13,14 @@ static struct daemon_settings settings = {
     .lead_ns = DEFAULT_LEAD_NS,
 };
 static const char *settings_path;
-static bool check_only;
+static bool check_only, as_json;
 
-enum { FIRST_SETTING = 2 }; /* a file may set the flags from here on */
+enum { FIRST_SETTING = 3 }; /* a file may set the flags from here on */
 
 static struct flag flags[] = {
     {"config", FLAG_TEXT, &settings_path, "FILE", "read 'name = value' lines; flags win"},
     {"check", FLAG_SWITCH, &check_only, NULL, "check and print the settings, and change nothing"},
+    {"json", FLAG_SWITCH, &as_json, NULL, "with --check: print JSON"},
     [FIRST_SETTING] = NAME_FLAG(&settings.name),
     {"timers", FLAG_U32, &settings.timers, "N",
      "slots in the table (default: the live size, or 1M)", .positive = true},
@@ -61,12 +62,18 @@ static int run_with_settings(int argc, char **argv, const char *description,
                              int (*action)(const struct daemon_settings *))
 {
     parse_arguments(argc, argv, &(struct usage){.description = description, .flags = flags});
+    if (as_json && !check_only)
+        return usage_error("--json goes with --check");
     int status = read_daemon_settings(settings_path, &settings);
     if (status)
         return status;
     int code = daemon_check(&settings);
     if (code < 0)
         return report_refusal(code);
+    if (as_json) {
+        print_json(settings_as_json(flags + FIRST_SETTING));
+        return EXIT_SUCCESS;
+    }
     if (check_only) {
         puts("# The settings are valid. Those not shown have their defaults.");
         print_settings(flags + FIRST_SETTING);

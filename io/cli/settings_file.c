@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <ini.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -144,30 +143,40 @@ int read_settings_file(const char *path, struct flag *flags)
     return EXIT_SUCCESS;
 }
 
-static void print_value(const struct flag *flag)
+static json_object *value_of(const struct flag *flag)
 {
-    if (flag->kind == FLAG_SWITCH) {
-        fputs(*(bool *)flag->value ? "true" : "false", stdout);
-    } else if (flag->kind == FLAG_INT || flag->kind == FLAG_U32) {
-        printf("%" PRIu32, *(uint32_t *)flag->value);
-    } else if (flag->kind == FLAG_U64 || flag->kind == FLAG_SIZE) {
-        printf("%" PRIu64, *(uint64_t *)flag->value);
-    } else if (flag->kind == FLAG_DURATION) {
-        printf("%" PRId64 "ns", *(int64_t *)flag->value);
-    } else if (flag->kind == FLAG_CHOICE) {
-        printf("%.*s", (int)strlen(flag->given), strcasestr(flag->placeholder, flag->given));
-    } else {
-        print_text(stdout, flag->given, strlen(flag->given));
+    if (flag->kind == FLAG_SWITCH)
+        return json_object_new_boolean(*(bool *)flag->value);
+    if (flag->kind == FLAG_INT || flag->kind == FLAG_U32)
+        return json_object_new_uint64(*(uint32_t *)flag->value);
+    if (flag->kind == FLAG_CHOICE)
+        return json_object_new_string_len(strcasestr(flag->placeholder, flag->given),
+                                          (int)strlen(flag->given));
+    return json_object_new_uint64(*(uint64_t *)flag->value);
+}
+
+json_object *settings_as_json(const struct flag *flags)
+{
+    json_object *object = json_object_new_object();
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        if (flag->given && flag->kind == FLAG_TEXT)
+            json_add_text(object, flag->name, flag->given);
+        else if (flag->given)
+            json_object_object_add(object, flag->name, value_of(flag));
     }
+    return object;
 }
 
 void print_settings(const struct flag *flags)
 {
     for (const struct flag *flag = flags; flag->name; flag++) {
-        if (flag->given) {
-            printf("%s = ", flag->name);
-            print_value(flag);
-            putchar('\n');
-        }
+        if (!flag->given)
+            continue;
+        json_object *value = flag->kind == FLAG_TEXT ? NULL : value_of(flag);
+        const char *text = value ? json_object_get_string(value) : flag->given;
+        printf("%s = ", flag->name);
+        print_text(stdout, text, strlen(text));
+        puts(flag->kind == FLAG_DURATION ? "ns" : "");
+        json_object_put(value);
     }
 }

@@ -80,6 +80,17 @@ Test(serve_command, settings_files_as_people_write_them_mean_the_same)
                     clean);
 }
 
+Test(serve_command, checked_settings_come_as_json_too)
+{
+    struct process *check =
+        run_duering("serve", "--check", "--json", "--lead=5ms", "--pace=Spin", "--state-dir=/a\"b");
+    json_object *settings = json_line(expect_exit(check, 0, "{")->out, 0);
+    cr_assert_eq(json_int(settings, "lead"), 5000000);
+    cr_assert_str_eq(json_text(settings, "pace"), "spin");
+    cr_assert_str_eq(json_text(settings, "state-dir"), "/a\"b");
+    expect_exit(run_duering("serve", "--json"), 2, "--check");
+}
+
 Test(serve_command, flags_win_over_the_file)
 {
     const char *file = sandbox_file("conf", "name = desk\ntimers = 128\nclients = 3\n");
