@@ -42,5 +42,6 @@ class Results:
 
     def pages(self) -> str:
         used = {each.get("hugepages") for rounds in self.rounds.values() for each in rounds}
-        names = [name for flag, name in ((1, "hugepages"), (0, "ordinary pages")) if flag in used]
+        kinds = ((1, "reserved hugepages"), (0, "ordinary shared memory"))
+        names = [name for flag, name in kinds if flag in used]
         return " and, in some runs, ".join(names) or "none"

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/magic.h>
+#include <linux/mman.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -71,8 +72,24 @@ static int no_room(const struct statfs *filesystem, const char *where, size_t si
                  mebibytes(size), where, available >> 20);
 }
 
-/* Allocated before it is mapped: touching a page that cannot be had would raise SIGBUS. */
-static int allocate(int file, const char *where, struct geometry geometry, struct segment *segment)
+/*
+ * Fills an empty file of tmpfs with transparent hugepages, as far as the kernel has them. That
+ * needs no privilege and no host setting, but one small page to start from in each.
+ */
+static void take_transparent_pages(int file, size_t size)
+{
+    void *memory = ftruncate(file, (off_t)size) == 0 ? segment_map_file(file, size) : MAP_FAILED;
+    if (memory == MAP_FAILED)
+        return;
+    for (size_t offset = 0; offset < size; offset += TRANSPARENT_PAGE_BYTES)
+        (void)!pwrite(file, "", 1, (off_t)offset);
+    madvise(memory, size, MADV_COLLAPSE);
+    munmap(memory, size);
+}
+
+/* Allocated before it is touched: a page that cannot be had would raise SIGBUS. */
+static int allocate(int file, const char *where, struct geometry geometry, bool transparent,
+                    struct segment *segment)
 {
     struct statfs filesystem;
     uint64_t identity;
@@ -84,6 +101,8 @@ static int allocate(int file, const char *where, struct geometry geometry, struc
     size_t size = segment_size(geometry);
     if (filesystem.f_blocks && filesystem.f_bavail * filesystem.f_bsize < size)
         return no_room(&filesystem, where, size);
+    if (transparent)
+        take_transparent_pages(file, size);
     if (fallocate(file, 0, 0, (off_t)size) < 0) {
         int error = errno;
         (void)!ftruncate(file, 0);
@@ -91,7 +110,7 @@ static int allocate(int file, const char *where, struct geometry geometry, struc
         return errno == ENOSPC ? no_room(&filesystem, where, size)
                                : fail_errno("allocating %zu MiB in %s", mebibytes(size), where);
     }
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *memory = segment_map_file(file, size);
     if (memory == MAP_FAILED)
         return fail_errno("mapping %zu MiB in %s", mebibytes(size), where);
     if (madvise(memory, size, MADV_POPULATE_WRITE) < 0) {
@@ -103,11 +122,11 @@ static int allocate(int file, const char *where, struct geometry geometry, struc
 }
 
 static int create_file(const struct instance *instance, const char *path, const char *where,
-                       struct geometry geometry, struct segment *segment)
+                       struct geometry geometry, bool transparent, struct segment *segment)
 {
     int file = openat(instance->directory, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int status = file < 0 ? fail_errno("creating the segment in %s", where)
-                          : allocate(file, where, geometry, segment);
+                          : allocate(file, where, geometry, transparent, segment);
     if (file >= 0)
         close(file);
     if (status < 0)
@@ -139,7 +158,7 @@ static int create_on_hugepages(const struct instance *instance, struct geometry 
     remove_target(instance, path);
     if (symlinkat(path, instance->directory, UNPUBLISHED_FILE) < 0)
         return fail_errno("creating a link in %s", instance->path);
-    return create_file(instance, path, mount, geometry, segment);
+    return create_file(instance, path, mount, geometry, false, segment);
 }
 
 int storage_create(const struct instance *instance, struct geometry geometry,
@@ -157,7 +176,8 @@ int storage_create(const struct instance *instance, struct geometry geometry,
                    "reserves and mounts them",
                    due_explain(status));
     }
-    return create_file(instance, UNPUBLISHED_FILE, instance->path, geometry, segment);
+    return create_file(instance, UNPUBLISHED_FILE, instance->path, geometry,
+                       hugepages == HUGEPAGES_AUTO, segment);
 }
 
 int storage_publish(const struct instance *instance)

@@ -98,6 +98,18 @@ void instance_close(struct instance *instance)
     instance->directory = -1;
 }
 
+void *segment_map_file(int file, size_t size)
+{
+    /* The kernel aligns a file of tmpfs only on request, so find a gap with room to spare. */
+    size_t room = size + TRANSPARENT_PAGE_BYTES;
+    char *gap = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (gap == MAP_FAILED)
+        return gap;
+    munmap(gap, room);
+    return mmap(gap + -(uintptr_t)gap % TRANSPARENT_PAGE_BYTES, size, PROT_READ | PROT_WRITE,
+                MAP_SHARED, file, 0);
+}
+
 static int map_file(const struct instance *instance, int file, struct segment *segment)
 {
     struct stat about;
@@ -107,7 +119,7 @@ static int map_file(const struct instance *instance, int file, struct segment *s
         return failf(DUE_EACCES, "%s/" SEGMENT_FILE " is not its directory's owner's",
                      instance->path);
     size_t size = (size_t)later(about.st_size, 1);
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *memory = segment_map_file(file, size);
     if (memory == MAP_FAILED)
         return fail_errno("mapping %s/" SEGMENT_FILE, instance->path);
     int status = segment_join(segment, memory, size);

@@ -23,6 +23,7 @@
 #define WAKE_FILE "wake"
 
 enum { LOCK_SERVING, LOCK_STANDBY };
+enum { TRANSPARENT_PAGE_BYTES = 2 << 20 };
 
 struct instance {
     char name[DUE_NAME_MAX + 1];
@@ -44,6 +45,9 @@ void instance_close(struct instance *instance);
 /* Maps and checks the segment. DUE_ENODAEMON if there is none, or it is marked as destroyed. */
 int instance_map(const struct instance *instance, struct segment *segment);
 void instance_unmap(struct segment *segment);
+
+/* Maps a whole file where the kernel can use hugepages for it. MAP_FAILED as for mmap. */
+void *segment_map_file(int file, size_t size);
 
 /* Takes now every page fault that the hot path would take. */
 int segment_touch(void *memory, size_t size);

@@ -73,6 +73,17 @@ Test(access, a_segment_that_does_not_fit_is_refused_with_both_sizes)
     cr_assert(left_nothing && strstr(daemon->err, "needs 7"), "%s", daemon->err);
 }
 
+Test(access, a_segment_is_whole_and_mapped_where_hugepages_fit)
+{
+    struct stat file;
+    start_daemon("--timers=100000", "--hugepages=auto");
+    struct segment segment = map_segment();
+    cr_assert_eq((uintptr_t)segment.header % TRANSPARENT_PAGE_BYTES, 0);
+    cr_assert(stat(sandbox_path("duering.default/segment"), &file) == 0);
+    cr_assert_geq((size_t)file.st_blocks * 512, segment.size);
+    instance_unmap(&segment);
+}
+
 Test(access, more_hugepages_than_are_free_are_refused)
 {
     expect_exit(start_duering("serve", "--timers=32000000", "--clients=1024", "--channels=16384",
