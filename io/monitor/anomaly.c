@@ -45,6 +45,9 @@ static void explain_instance(struct finding *finding, const struct snapshot *s)
     else if (finding->kind == JOURNAL_FAILING)
         say(finding, "durable timers have not reached the disk for %s: %s",
             DURATION(s->journal.lag_ns), s->journal.error);
+    else if (quota_is_nearly_used(s))
+        say(finding, "a client has %s of its %s slots: see --quota and `duering grow`",
+            NUMBER(s->quota_used), NUMBER(s->quota));
     else if (s->full_in_ns == UNKNOWN)
         say(finding, "%s of %s slots are used: see `duering grow`", NUMBER(s->slots_used),
             NUMBER(s->slots));

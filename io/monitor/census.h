@@ -3,5 +3,5 @@
 
 #include "io/monitor/snapshot.h"
 
-/* Fills each channel's census, the total one, and slots_used. */
+/* Fills each channel's census, the total one, slots_used and quota_used. */
 void take_census(const struct segment *segment, struct snapshot *snapshot);

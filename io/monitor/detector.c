@@ -140,10 +140,11 @@ static void judge_instance(const struct detector *detector, struct snapshot *s)
     int64_t percent = s->slots ? s->slots_used * 100 / s->slots : 0;
     s->full_in_ns = time_until_full(detector, s);
     bool soon = s->full_in_ns != UNKNOWN && s->full_in_ns < FILLING_HORIZON_NS;
+    bool filling = percent >= (soon ? GROWING_PERCENT : FILLING_PERCENT);
     s->anomalies = bit_if(!s->serving, NO_DAEMON) |
                    bit_if(s->serving && s->heartbeat_age_ns > STALLED_DAEMON_NS, DAEMON_STALLED) |
                    bit_if(s->serving && s->journal.failing > 0, JOURNAL_FAILING) |
-                   bit_if(percent >= (soon ? GROWING_PERCENT : FILLING_PERCENT), TABLE_FILLING);
+                   bit_if(filling || quota_is_nearly_used(s), TABLE_FILLING);
 }
 
 static void sample_instance(struct detector *detector, struct snapshot *s, int64_t span_ns)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "io/cli/allocate.h"
+#include "io/monitor/anomaly.h"
 #include "io/monitor/census.h"
 #include "io/monitor/quantile.h"
 #include "io/record/recorder.h"
@@ -23,8 +24,10 @@ static void forget_segment(struct observer *observer)
 {
     instance_unmap(&observer->segment);
     free(observer->snapshot.channels);
-    observer->snapshot = (struct snapshot){
-        .total.recent = NOTHING_RECENT, .load_permille = UNKNOWN, .full_in_ns = UNKNOWN};
+    observer->snapshot = (struct snapshot){.total.recent = NOTHING_RECENT,
+                                           .anomalies = 1 << NO_DAEMON,
+                                           .load_permille = UNKNOWN,
+                                           .full_in_ns = UNKNOWN};
     observer->next_walk_at = 0;
 }
 
@@ -154,6 +157,7 @@ static void read_geometry(const struct segment *segment, struct snapshot *s)
     s->identity = LOAD(segment->header->identity) | 1;
     s->max_clients = segment->geometry.clients;
     s->slots = segment->geometry.timers;
+    s->quota = LOAD(segment->status->quota);
     s->segment_bytes = (int64_t)segment->size;
     s->page_bytes = segment->geometry.page_size;
     s->durable = LOAD(segment->pulse->durable) != 0;

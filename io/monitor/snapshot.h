@@ -73,6 +73,7 @@ struct snapshot {
     int64_t passes, staged, missed_leads, rebuilds, starts;
     int64_t clients, max_clients, client_deaths;
     int64_t slots, slots_used, segment_bytes, page_bytes, durable;
+    int64_t quota, quota_used; /* in slots; by the attached client that has most */
     struct journal_snapshot journal;
     struct recording_snapshot recording;
 
@@ -85,3 +86,9 @@ struct snapshot {
     int64_t load_permille; /* of a core, by the firing thread */
     int64_t full_in_ns;    /* at the table's present growth */
 };
+
+/* As near as a lone client is to the default quota when the table is 80% full. */
+static inline bool quota_is_nearly_used(const struct snapshot *snapshot)
+{
+    return snapshot->quota && snapshot->quota_used * 9 >= snapshot->quota * 8;
+}

@@ -131,6 +131,21 @@ Test(monitoring, stat_sees_a_filling_table_and_a_stopped_daemon)
     close_client(client);
 }
 
+Test(monitoring, stat_sees_a_client_near_its_quota)
+{
+    stop_process(daemon_process, SIGTERM);
+    start_daemon("--quota=10");
+    due_client *client = open_client("a");
+    for (int i = 0; i < 350; i++)
+        arm_live(client, (due_spec){.at = DUE_NEVER});
+    cr_assert(!reports(stat_json(), "table_filling"));
+    for (int i = 0; i < 30; i++)
+        arm_live(client, (due_spec){.at = DUE_NEVER});
+    expect_exit(run_duering("stat"), 0, "a client has 380 of its 409 slots");
+    close_client(client);
+    eventually(!reports(stat_json(), "table_filling"));
+}
+
 Test(monitoring, stat_shows_the_journal_and_its_failure)
 {
     cr_assert_null(json_member(stat_json(), "journal_lag_ns"));
@@ -212,6 +227,7 @@ Test(monitoring, the_exporter_binds_loopback_and_outlives_its_instance)
     stop_process(daemon_process, SIGTERM);
     expect_exit(run_duering("destroy", "--force"), 0, "");
     cr_assert(strstr(fetch(url), "duering_serving{name=\"default\"} 0\n"));
+    cr_assert(strstr(fetch(url), "kind=\"no_daemon\"} 1\n"));
     start_daemon("--timers=256");
     cr_assert(strstr(fetch(url), "duering_slots{name=\"default\"} 256\n"));
     expect_exit(stop_process(exporter, SIGTERM), 0, "");
