@@ -216,20 +216,43 @@ static int64_t choose_delay_ns(due_retrier *retrier, const track *task, uint64_t
 
 /* ---- Outcomes ---- */
 
+static bool is_copy(const due_spec *letter, const due_spec *task)
+{
+    return letter->at == task->at && letter->tag == task->tag &&
+           letter->payload_size == task->payload_size &&
+           (!task->payload_size || memcmp(letter->payload, task->payload, task->payload_size) == 0);
+}
+
 /*
- * The copy comes first, and reaches the disk first, so a crash in between loses nothing. Its key
- * names the original, so the repeat after such a crash finds the copy instead of making another.
+ * The task's own key, so that its letter can be found and cancelled, unless another task's letter
+ * has that. Either way, a repeat after a crash meets the first copy instead of making a second.
  */
+static uint64_t letter_key(due_client *client, due_channel channel, const due_info *task)
+{
+    uint64_t spare = task->timer ^ mix(task->occurrence);
+    due_timer rival;
+    due_info letter;
+    if (!task->spec.key || due_find_key(client, channel, spare, &rival) == 0)
+        return spare;
+    if (due_find_key(client, channel, task->spec.key, &rival) < 0 ||
+        due_lookup(client, rival, &letter) < 0)
+        return task->spec.key;
+    return rival != task->timer && is_copy(&letter.spec, &task->spec) ? task->spec.key : spare;
+}
+
+/* The copy comes first, and reaches the disk first, so a crash in between loses nothing. */
 static int move_to_dead_letters(due_client *client, due_channel channel, const due_info *task)
 {
     due_spec copy = {
+        .at = task->spec.at,
+        .clock = task->spec.clock,
         .to = channel,
         .tag = task->spec.tag,
         .payload = task->spec.payload,
         .payload_size = task->spec.payload_size,
         .flags = task->spec.flags & (DUE_ACK | DUE_DURABLE | DUE_URGENT),
         .lease = task->spec.lease,
-        .key = task->timer ^ mix(task->occurrence),
+        .key = letter_key(client, channel, task),
     };
     due_timer letter;
     int code = due_arm(client, &copy, &letter);
@@ -254,7 +277,14 @@ static int give_up(due_client *client, const due_retrier *retrier, due_timer tim
         return code;
     if (!task.held)
         return fail(DUE_ENOTPENDING, "the event is no longer held");
-    return move_to_dead_letters(client, retrier->dead_letter, &task);
+    char *payload = malloc(task.spec.payload_size + 1); /* the next look-up ends the library's */
+    if (!payload)
+        return fail_errno("copying the payload");
+    if (task.spec.payload_size)
+        task.spec.payload = memcpy(payload, task.spec.payload, task.spec.payload_size);
+    code = move_to_dead_letters(client, retrier->dead_letter, &task);
+    free(payload);
+    return code;
 }
 
 static int check_report(const due_client *client, const due_retrier *retrier,

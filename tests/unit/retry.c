@@ -118,6 +118,24 @@ Test(retry, a_crash_between_the_copy_and_the_ack_makes_no_second_copy)
     due_close(reader);
 }
 
+Test(retry, a_letter_keeps_its_key_unless_another_task_left_one_with_it)
+{
+    due_client *reader = use_dead_letters(1);
+    const char *payloads[] = {"first", "first", "other"}; /* the second, as after a crash */
+    for (int i = 0; i < 3; i++) {
+        due_event event =
+            first_attempt((due_spec){.at = 1, .key = 5, .payload = payloads[i], .payload_size = 6});
+        cr_assert_eq(due_retry_failed(worker, retrier, &event, 0), 0);
+    }
+    due_event letter = next_event(reader);
+    due_timer keyed;
+    cr_assert_str_eq(letter.payload, "first");
+    cr_assert(due_find_key(reader, 0, 5, &keyed) == 0 && keyed == letter.timer);
+    cr_assert_str_eq(next_event(reader).payload, "other");
+    cr_assert_eq(due_wait(reader, &letter, 1, MILLISECOND), 0);
+    due_close(reader);
+}
+
 Test(retry, a_task_stays_held_if_its_copy_is_refused)
 {
     use((due_retry_policy){.max_attempts = 1, .dead_letter = 12345});
