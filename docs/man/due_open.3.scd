@@ -10,7 +10,7 @@ due_open(3)
 
 # DESCRIPTION
 
-*due_open*() attaches the calling thread to an instance. With a _channel_, the client becomes its one reader. A channel outlives its reader: events that fall due meanwhile wait for the next one. The call waits up to ten seconds for a daemon that is starting or stopped.
+*due_open*() attaches the calling thread to an instance. With a _channel_, the client becomes its one reader. A channel outlives its reader: events that fall due meanwhile wait for the next one. For a daemon that is starting or stopped, this call and *due_declare_channel*() wait up to the options' _patience_ns_: by default, ten seconds.
 
 *due_close*() frees the client. Its timers stay pending, except those armed with *DUE_FIRE_ON_EXIT* or *DUE_CANCEL_ON_EXIT*.
 

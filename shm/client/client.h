@@ -48,7 +48,8 @@ struct due_client {
     int wake;           /* the daemon's FIFO */
     uint32_t woken_nap; /* one write is enough for each of its naps */
     struct instance instance;
-    char *info_bytes; /* for the payloads of due_lookup and due_list */
+    int64_t patience_ns; /* for the daemon's answer to a request */
+    char *info_bytes;    /* for the payloads of due_lookup and due_list */
     struct due_client *next_in_process;
     size_t memory_size;
     bool polled_since_sim_stop;

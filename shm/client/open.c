@@ -12,7 +12,7 @@
 #include "shm/client/record.h"
 #include "shm/client/sleep.h"
 
-#define PATIENCE_NS (10 * SECOND) /* with a daemon that is starting, scanning or stopped */
+#define DEFAULT_PATIENCE_NS (10 * SECOND)
 #define DEFAULT_SPIN_NS (100 * MICROSECOND)
 
 enum { KNOWN_FLAGS = DUE_OPEN_NO_SPIN | DUE_OPEN_LAZY | DUE_OPEN_GUEST | DUE_OPEN_INSPECT };
@@ -96,7 +96,7 @@ static int ask_once(due_client *client, const struct request *request, struct re
     bool sent = connect(connection.fd, (struct sockaddr *)&address, sizeof address) == 0 &&
                 send(connection.fd, request, sizeof *request, MSG_NOSIGNAL) == sizeof *request;
     for (int64_t left; sent && (left = give_up - read_clock(CLOCK_MONOTONIC)) > 0;)
-        if (poll(&connection, 1, (int)(left / MILLISECOND) + 1) > 0)
+        if (poll(&connection, 1, (int)(earlier(left, MINUTE) / MILLISECOND) + 1) > 0)
             break;
     bool answered = sent && receive_reply(client, connection.fd, reply);
     close(connection.fd);
@@ -112,7 +112,7 @@ static int ask(due_client *client, enum request_kind kind, const char *channel, 
                struct reply *reply)
 {
     struct request request = {kind, guest, client->holder.segment.header->identity, ""};
-    int64_t give_up = read_clock(CLOCK_MONOTONIC) + PATIENCE_NS;
+    int64_t give_up = nanos_add(read_clock(CLOCK_MONOTONIC), client->patience_ns);
     int status;
     if (channel)
         memcpy(request.channel, channel, strlen(channel));
@@ -131,6 +131,7 @@ static int attach(due_client *client, const char *channel, const due_options *op
     const struct segment *segment = &client->holder.segment;
     struct reply reply = {0};
     int status = 0;
+    client->patience_ns = options->patience_ns ? options->patience_ns : DEFAULT_PATIENCE_NS;
     if (!daemon_is_coming(&client->instance))
         return not_answering(client);
     if (!(options->flags & DUE_OPEN_LAZY))
@@ -171,6 +172,8 @@ static int check_options(const char *channel, const due_options *options)
         return fail(DUE_EINVAL, "the options' reserved fields are not zero");
     if (options->spin_ns < 0)
         return fail(DUE_EINVAL, "spin_ns is negative: for no spinning, use DUE_OPEN_NO_SPIN");
+    if (options->patience_ns < 0)
+        return fail(DUE_EINVAL, "patience_ns is negative");
     if (channel && options->flags & DUE_OPEN_INSPECT)
         return fail(DUE_EINVAL, "a client opened with DUE_OPEN_INSPECT cannot read a channel");
     return channel ? check_name("channel", channel) : 0;

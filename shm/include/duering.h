@@ -67,9 +67,10 @@ enum {
 };
 
 typedef struct due_options {
-    int64_t spin_ns; /* a sleeping reader spins for this last stretch; default 100 us */
-    uint32_t flags;  /* DUE_OPEN_* */
-    uint32_t reserved[13];
+    int64_t spin_ns;     /* a sleeping reader spins for this last stretch; default 100 us */
+    int64_t patience_ns; /* with a daemon that is starting or stopped; default 10 s */
+    uint32_t flags;      /* DUE_OPEN_* */
+    uint32_t reserved[11];
 } due_options;
 
 /*

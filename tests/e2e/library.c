@@ -1,4 +1,7 @@
 /* The C interface on a live instance, as an application uses and misuses it. */
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "tests/support/live.h"
 
 TestSuite(library, .init = sandbox_open, .fini = live_close, .timeout = 60);
@@ -30,4 +33,20 @@ Test(library, a_reader_may_spin_without_limit)
     arm_live(desk, (due_spec){.after = MILLISECOND, .tag = 7});
     cr_assert_eq(await_event(desk).tag, 7);
     due_close(desk);
+}
+
+Test(library, patience_bounds_the_wait_for_a_stopped_daemon)
+{
+    struct process *daemon = start_daemon();
+    due_client *client;
+    expect_code(due_open(NULL, NULL, &(due_options){.patience_ns = -1}, &client), DUE_EINVAL);
+    expect_code(due_open(NULL, NULL, &(due_options){.patience_ns = DUE_NEVER}, &client), 0);
+    due_close(client);
+    siginfo_t stopped;
+    kill(daemon->pid, SIGSTOP);
+    waitid(P_PID, (id_t)daemon->pid, &stopped, WSTOPPED | WNOWAIT);
+    expect_code(due_open(NULL, NULL, &(due_options){.patience_ns = MILLISECOND}, &client),
+                DUE_ENODAEMON);
+    cr_assert(strstr(due_explain(DUE_ENODAEMON), "does not answer"));
+    kill(daemon->pid, SIGCONT);
 }
