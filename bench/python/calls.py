@@ -82,7 +82,7 @@ def cost_rows(client: duering.Client, pending: int, interface: str) -> list[Row]
     choices = {"recent": [0] * OPERATIONS, "random": random.choices(range(pending), k=OPERATIONS)}
     costs = {f"{interface}: {form}": cost
              for form, cost in asyncio.run(duering_costs(client, pending, choices)).items()}
-    if not client.simulated and pending <= ASYNCIO_PENDING_MAX:
+    if not client.simulation and pending <= ASYNCIO_PENDING_MAX:
         costs["asyncio: cancel + call_later"] = asyncio.run(asyncio_costs(pending, choices))
     return [{"operation": name, "pending": pending, "recent_ns": cost["recent"],
              "random_ns": cost["random"]} for name, cost in costs.items()]

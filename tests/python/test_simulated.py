@@ -2,6 +2,7 @@
 
 import ast
 import asyncio
+import gc
 import sys
 import unittest
 from datetime import date, datetime, timedelta, timezone
@@ -131,6 +132,37 @@ class Simulated(unittest.TestCase):
         self.client.arm(after=timedelta(days=1), tag=5)
         self.assertEqual(asyncio.run(read()), [5])
 
+    def test_two_asyncio_readers_see_one_order_of_time(self):
+        seen = []
+
+        async def read(client):
+            async for event in client:
+                seen.append((event.tag, client.now() - event.at))
+
+        async def read_both():
+            await asyncio.gather(read(self.client), read(risk))
+
+        with self.sim.attach("risk") as risk:
+            for n, to in enumerate(["risk", "risk", "orders", "risk", "orders", "orders"]):
+                self.client.arm(after=(n + 1) * SECOND, tag=n, to=to)
+            asyncio.run(read_both())
+        self.assertEqual(seen, [(n, 0) for n in range(6)])
+
+    def test_a_handler_may_close_its_client_or_the_simulation(self):
+        with self.sim.attach("risk") as risk:
+            for n, to in enumerate(["orders", "risk"] * 2):
+                self.client.arm(after=(1 + n % 2) * SECOND, to=to)
+            self.sim.run(60 * SECOND, {self.client: lambda _: self.client.close(),
+                                       risk: lambda _: self.sim.close()})
+            self.assertTrue(self.sim.closed and risk.closed)
+
+    def test_a_client_in_a_cycle_is_collected(self):
+        client = self.sim.attach("risk")
+        client.retrier = duering.Retrier(client)
+        del client
+        gc.collect()
+        self.sim.attach("risk").close()
+
     def test_retries_end_in_the_dead_letter_channel(self):
         with self.sim.attach("dead") as dead:
             retrier = duering.Retrier(self.client, min_delay=SECOND, max_attempts=3, jitter=0,
@@ -152,6 +184,9 @@ class Simulated(unittest.TestCase):
             (TypeError, "Calendar", {"calendar": "* * * * *"}),
             (ValueError, "naive", {"at": datetime(2030, 1, 1)}),
             (ValueError, "null", {"to": "orders\0x"}),
+            (ValueError, "count cannot be 0", {"every": SECOND, "count": 0}),
+            (ValueError, "every cannot", {"every": timedelta(0)}),
+            (ValueError, "until cannot", {"every": SECOND, "until": duering.to_datetime(0)}),
             (OverflowError, "tag", {"tag": -1}),
             (OverflowError, "after", {"after": timedelta.max}),
             (OverflowError, "at", {"at": NOON.replace(year=9999)}),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta, timezone
+from functools import cached_property
 from typing import NamedTuple
 
 from . import _native
@@ -13,6 +14,7 @@ Handler = Callable[[Event], object]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SYNC_PAUSE_S = 0.001
+_AWAITED = "another task is already waiting on this client"
 
 
 def to_datetime(utc_ns: int) -> datetime:
@@ -66,7 +68,7 @@ class Client(_native.Client):
     def dispatch(self, handler: Handler, limit: int = 64) -> int:
         """Claim each due event just before its handler runs, so that a cancel stops the next."""
         for count in range(limit):
-            events = self.poll(1)
+            events = [] if count and self.closed else self.poll(1)  # a handler may close it
             if not events:
                 return count
             handler(events[0])
@@ -76,11 +78,11 @@ class Client(_native.Client):
         """wait() for asyncio, in one task at a time. Cancelling it loses no event."""
         import asyncio  # slow to import, and loaded already by whoever gets here
 
+        if isinstance(self.simulation, Simulation):
+            return await self.simulation._wait_for(self, limit)
         await asyncio.sleep(0)  # a backlog must not starve other tasks
-        if self.simulated:
-            return self.wait(None, limit)
         if self._awaited:
-            raise RuntimeError("another task is already waiting on this client")
+            raise RuntimeError(_AWAITED)
         events = self.poll(limit)
         if events:
             return events
@@ -151,7 +153,34 @@ class Simulation(_native.Simulation):
     def run(self, until: int | timedelta, handlers: Mapping[Client, Handler]) -> None:
         """Move the clock to `until`, stopping at each deadline to run the client's handler."""
         stopped = True
-        while stopped:
+        while stopped and not self.closed:
             stopped = self.advance(until)
-            while sum(client.dispatch(handler) for client, handler in handlers.items()):
+            while sum(client.dispatch(handler) for client, handler in handlers.items()
+                      if not client.closed):
                 pass
+
+    @cached_property
+    def _waiters(self) -> dict[Client, bool]:
+        """The clients that tasks await, and whether each has found nothing at the present time."""
+        return {}
+
+    async def _wait_for(self, client: Client, limit: int) -> list[Event]:
+        """The clock moves only when no waiting task has anything to read."""
+        import asyncio
+
+        waiters = self._waiters
+        if client in waiters:
+            raise RuntimeError(_AWAITED)
+        waiters[client] = False
+        try:
+            await asyncio.sleep(0)
+            while not (events := client.poll(limit)):
+                waiters[client] = True
+                if all(waiters.values()):
+                    if not self.advance(NEVER):
+                        break
+                    waiters.update(dict.fromkeys(waiters, False))
+                await asyncio.sleep(0)
+            return events
+        finally:
+            del waiters[client]

@@ -21,20 +21,23 @@ static int open_live(client_object *self, const char *instance, const char *chan
 
 static PyObject *client_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
 {
-    static char *names[] = {"channel", "instance", "spin",       "lazy",
+    static char *names[] = {"channel", "instance", "spin",       "patience", "lazy",
                             "guest",   "inspect",  "simulation", NULL};
     const char *channel = NULL;
     const char *instance = NULL;
     PyObject *spin = Py_None;
+    PyObject *patience = Py_None;
     simulation_object *simulation = NULL;
     int lazy = 0;
     int guest = 0;
     int inspect = 0;
     due_options options = {0};
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|z$zOpppO!:Client", names, &channel, &instance,
-                                     &spin, &lazy, &guest, &inspect, &simulation_type,
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|z$zOOpppO!:Client", names, &channel, &instance,
+                                     &spin, &patience, &lazy, &guest, &inspect, &simulation_type,
                                      &simulation) ||
-        (spin != Py_None && !to_duration(spin, "spin", &options.spin_ns)))
+        (spin != Py_None && !to_duration(spin, "spin", &options.spin_ns)) ||
+        (patience != Py_None && (!to_duration(patience, "patience", &options.patience_ns) ||
+                                 !is_not_zero(patience, "patience", options.patience_ns))))
         return NULL;
     options.flags = (spin != Py_None && !options.spin_ns ? DUE_OPEN_NO_SPIN : 0) |
                     (lazy ? DUE_OPEN_LAZY : 0) | (guest ? DUE_OPEN_GUEST : 0) |
@@ -45,7 +48,7 @@ static PyObject *client_new(PyTypeObject *type, PyObject *args, PyObject *kwargs
         return NULL;
     self->sleep_fd = self->wake_fd = -1;
     self->opener = getpid();
-    self->simulation = Py_XNewRef(simulation);
+    self->simulation = (simulation_object *)Py_XNewRef(simulation);
     if (!simulation || simulation_of(simulation)) {
         int code = simulation ? due_sim_attach(simulation->handle, channel, &self->handle)
                               : open_live(self, instance, channel, &options);
@@ -73,9 +76,16 @@ static PyObject *client_close(client_object *self, PyObject *Py_UNUSED(unused))
     Py_RETURN_NONE;
 }
 
+static int client_traverse(client_object *self, visitproc visit, void *arg)
+{
+    Py_VISIT(self->simulation);
+    return 0;
+}
+
 /* The descriptors outlive close(), so that nobody is left sleeping on a number that was reused. */
 static void client_dealloc(client_object *self)
 {
+    PyObject_GC_UnTrack(self);
     close_handle(self);
     if (self->sleep_fd >= 0) {
         close(self->sleep_fd);
@@ -162,12 +172,12 @@ static PyObject *client_clock_status(client_object *self, PyObject *Py_UNUSED(un
 
 static PyObject *client_closed(client_object *self, void *Py_UNUSED(unused))
 {
-    return PyBool_FromLong(!self->handle);
+    return PyBool_FromLong(!self->handle || (self->simulation && !self->simulation->handle));
 }
 
-static PyObject *client_simulated(client_object *self, void *Py_UNUSED(unused))
+static PyObject *client_simulation(client_object *self, void *Py_UNUSED(unused))
 {
-    return PyBool_FromLong(self->simulation != NULL);
+    return Py_NewRef(self->simulation ? (PyObject *)self->simulation : Py_None);
 }
 
 static PyMethodDef methods[] = {
@@ -204,7 +214,7 @@ static PyMethodDef methods[] = {
 
 static PyGetSetDef properties[] = {
     {"closed", (getter)client_closed},
-    {"simulated", (getter)client_simulated},
+    {"simulation", (getter)client_simulation},
     {0},
 };
 
@@ -212,9 +222,10 @@ PyTypeObject client_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "duering._native.Client",
     .tp_basicsize = sizeof(client_object),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
     .tp_new = client_new,
     .tp_dealloc = (destructor)client_dealloc,
+    .tp_traverse = (traverseproc)client_traverse,
     .tp_methods = methods,
     .tp_getset = properties,
 };

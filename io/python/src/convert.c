@@ -172,3 +172,11 @@ bool to_flag(PyObject *value, uint32_t flag, uint32_t *flags)
         *flags |= flag;
     return truth >= 0;
 }
+
+bool is_not_zero(PyObject *value, const char *name, int64_t converted)
+{
+    if (value && !converted)
+        PyErr_Format(PyExc_ValueError, "%s cannot be %R: for the default, leave it out", name,
+                     value);
+    return !value || converted;
+}

@@ -57,6 +57,9 @@ bool to_duration(PyObject *value, const char *name, int64_t *out);
 bool to_text(PyObject *value, const char *name, const char **out);
 bool to_flag(PyObject *value, uint32_t flag, uint32_t *flags);
 
+/* The library reads 0 as "left out", which is not what a caller who passes it means. */
+bool is_not_zero(PyObject *value, const char *name, int64_t converted);
+
 /* Nanoseconds on some clock, or an aware datetime as nanoseconds of UTC. */
 bool to_time(PyObject *value, const char *name, int64_t *out);
 bool is_datetime(PyObject *value);
@@ -65,8 +68,8 @@ bool is_datetime(PyObject *value);
 
 typedef struct client_object {
     PyObject ob_base;
-    due_client *handle;   /* NULL once closed */
-    PyObject *simulation; /* or NULL */
+    due_client *handle;                   /* NULL once closed */
+    struct simulation_object *simulation; /* or NULL */
     pid_t opener;
     int sleep_fd;     /* an epoll of due_fd and wake_fd, or -1 until somebody sleeps */
     int wake_fd;      /* ends a sleep whose timeout another thread or task has made too long */

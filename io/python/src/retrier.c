@@ -50,8 +50,15 @@ static PyObject *retrier_new(PyTypeObject *type, PyObject *args, PyObject *kwarg
     return NULL;
 }
 
+static int retrier_traverse(retrier_object *self, visitproc visit, void *arg)
+{
+    Py_VISIT(self->client);
+    return 0;
+}
+
 static void retrier_dealloc(retrier_object *self)
 {
+    PyObject_GC_UnTrack(self);
     due_retrier_close(self->handle);
     Py_DECREF(self->client);
     Py_TYPE(self)->tp_free(self);
@@ -110,6 +117,8 @@ PyTypeObject retrier_type = {
     .tp_name = "duering.Retrier",
     .tp_doc = "Retries a client's held events by exponential back-off, or by learned delays.",
     .tp_basicsize = sizeof(retrier_object),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_traverse = (traverseproc)retrier_traverse,
     .tp_new = retrier_new,
     .tp_dealloc = (destructor)retrier_dealloc,
     .tp_methods = methods,

@@ -63,6 +63,16 @@ static PyObject *simulation_step_clock(simulation_object *self, PyObject *by)
     return none_or_raise(due_sim_step_clock(self->handle, by_ns));
 }
 
+static PyObject *simulation_closed(simulation_object *self, void *Py_UNUSED(unused))
+{
+    return PyBool_FromLong(!self->handle);
+}
+
+static PyGetSetDef properties[] = {
+    {"closed", (getter)simulation_closed},
+    {0},
+};
+
 static PyMethodDef methods[] = {
     {"advance", METHOD(simulation_advance), METH_O,
      "Move the monotonic clock to a time. True if it stopped earlier, for an event."},
@@ -79,4 +89,5 @@ PyTypeObject simulation_type = {
     .tp_new = simulation_new,
     .tp_dealloc = (destructor)simulation_dealloc,
     .tp_methods = methods,
+    .tp_getset = properties,
 };

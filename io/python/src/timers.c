@@ -78,6 +78,9 @@ static bool to_other_fields(client_object *self, PyObject **values, due_spec *sp
         !to_time(values[UNTIL], "until", &spec->until) ||
         !to_duration(values[LATE_LIMIT], "late_limit", &spec->late_limit) ||
         !to_duration(values[LEASE], "lease", &spec->lease) ||
+        !is_not_zero(values[EVERY], "every", spec->every) ||
+        !is_not_zero(values[OCCURRENCES], "count", (int64_t)spec->count) ||
+        !is_not_zero(values[UNTIL], "until", spec->until) ||
         !to_calendar(values[CALENDAR], &spec->calendar) ||
         !to_channel(self, values[TO], &spec->to) || !handle_of(self))
         return false;
