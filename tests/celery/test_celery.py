@@ -6,19 +6,21 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import unittest
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from unittest import mock
 
 import celery
-from celery.exceptions import ImproperlyConfigured
-from kombu import Exchange, Queue
+from celery.exceptions import ImproperlyConfigured, SoftTimeLimitExceeded
+from kombu import Exchange, Queue, binding
 
 import duering
 import services
-from duering.celery import Celery
+from duering.celery import Celery, routing
 from services import Service, pending, wait_until
 
 HERE = Path(__file__).resolve().parent
@@ -155,10 +157,12 @@ class Stack(unittest.TestCase):
         self.assertTrue(self.first_run(self.note.apply_async(countdown=0.3))["eta"])
         self.assert_none_lost(sent)
 
-    def test_a_misspelt_mode_is_an_error(self):
-        self.app.conf.duering_mode = "On"
-        self.addCleanup(setattr, self.app.conf, "duering_mode", "on")
-        self.assertRaises(ImproperlyConfigured, self.note.apply_async, countdown=1)
+    def test_a_bad_setting_is_an_error(self):
+        for name, value in [("mode", "On"), ("sync", "no"), ("sync_timeout", "2"),
+                            ("sync_timeout", float("inf"))]:
+            with Celery(broker=self.broker.url, set_as_current=False) as app:
+                app.conf[f"duering_{name}"] = value
+                self.assertRaisesRegex(ImproperlyConfigured, name, app.send_task, "x", countdown=1)
 
     def assert_falls_back(self, cause, *args, **options):
         with self.assertLogs("duering.celery", "WARNING") as logs:
@@ -189,6 +193,85 @@ class Stack(unittest.TestCase):
         self.settle()
         self.assertEqual(len(self.runs(result)), 1)
 
+    def test_an_interrupted_sync_sends_nothing(self):
+        with mock.patch("duering.Client.sync", side_effect=SoftTimeLimitExceeded):
+            self.assertRaises(SoftTimeLimitExceeded, self.note.apply_async, countdown=3600)
+        self.assertEqual(pending("celery"), [])
+
+    def test_a_task_for_another_broker_falls_back(self):
+        alias = self.broker.url.replace("127.0.0.1", "localhost")
+        with self.app.connection_for_write(alias) as same:
+            result = self.note.apply_async(countdown=0.3, connection=same)
+        self.assertIsNone(self.first_run(result)["eta"])
+        with Celery(broker=f"{self.broker.url}other", set_as_current=False) as other, \
+                self.app.connection_for_write() as connection, \
+                self.assertLogs("duering.celery", "WARNING") as logs:
+            result = other.send_task("tasks.note", countdown=0.3, connection=connection)
+        self.assertIn("own broker", logs.output[0])
+        self.assertTrue(self.first_run(result)["eta"])
+
+    def test_a_hung_daemon_is_not_asked_by_every_task(self):
+        self.daemon.signal(signal.SIGSTOP)
+        self.addCleanup(self.daemon.signal, signal.SIGCONT)
+        with Celery(broker=self.broker.url, set_as_current=False) as app, \
+                self.assertLogs("duering.celery", "WARNING") as logs:
+            app.conf.duering_sync_timeout = 0.5
+            with mock.patch("duering.celery.store._REST_FACTOR", 1000):
+                results = [app.send_task("tasks.note", countdown=0.1) for _ in range(2)]
+        self.assertIn("does not answer", logs.output[0])
+        self.assertIn("a moment ago", logs.output[1])
+        self.assertTrue(all(self.first_run(result)["eta"] for result in results))
+
+    def test_a_mode_follows_the_bindings_of_its_queue(self):
+        topic, fanout = Exchange("t", "topic"), Exchange("f", "fanout")
+        with Celery(set_as_current=False) as app:
+            app.conf.task_queues = [Queue("one", topic, "a.*"), Queue("all", fanout),
+                                    Queue("many", [binding(topic, "b.#")])]
+            for exchange, key, name in [("t", "a.x", "one"), ("t", "a.x.y", "celery"),
+                                        ("t", "b", "many"), ("t", "b.x.y", "many"),
+                                        ("f", "any", "all")]:
+                options = {"exchange": exchange, "routing_key": key}
+                self.assertEqual(routing.queue_name(app.amqp, options), name, options)
+
+    def test_a_subclass_of_queue_is_declared_and_reached(self):
+        class Desk(Queue):
+            pass
+
+        desk = Desk("desk", Exchange("desk"), "desk")
+        self.note.apply_async(countdown=0.1, queue=desk)
+        self.settle()
+        self.assertEqual(self.depth(desk), 1)
+
+    def test_a_refused_task_repeats_its_neighbours_once_at_most(self):
+        self.relay.kill()
+        refused, sent = [], {}
+        for n in range(3):
+            sent |= self.send_many(f"beside {n}", 10, first_s=-1)
+            refused.append(self.note.apply_async(countdown=-0.5, user_id="nobody"))
+        self.relay.start().wait_for("user_id")
+        wait_until(lambda: [t.deliveries >= 5 for t in pending("celery")] == [True] * 3, "repeats")
+        self.app.control.revoke([result.id for result in refused])
+        self.assert_none_lost(sent)
+        self.assertLessEqual(max(Counter(r["id"] for r in self.runs() if r["id"] in sent).values()),
+                             2)
+
+    def test_a_memory_alarm_delays_tasks_and_repeats_none(self):
+        self.relay.kill()
+        sent = {self.note.apply_async(("alarm", n), {"x": "x" * 30000}, countdown=0.01).id:
+                ["alarm", n] for n in range(60)}
+        self.broker.control("set_vm_memory_high_watermark", 0)
+        try:
+            self.relay.start().wait_for("short of memory")
+            with duering.Client() as client:  # as when their leases run out
+                for timer in pending("celery"):
+                    with suppress(duering.NotPendingError):
+                        client.rearm(timer.timer, after=0)
+            time.sleep(1.5)  # past py-amqp's own limit on unread data
+        finally:
+            self.broker.control("set_vm_memory_high_watermark", 0.4)
+        self.assert_none_lost(sent)
+        self.assertEqual(len([run for run in self.runs() if run["id"] in sent]), len(sent))
+
     def test_a_task_that_the_broker_refuses_waits_and_delays_no_other(self):
         late = Queue("celery", Exchange("late", "topic"), "late")
         result = self.note.apply_async(countdown=0.2, exchange="late", routing_key="late",
@@ -210,6 +293,16 @@ class Stack(unittest.TestCase):
         with Service([*RELAY, "--dead-letters"], self.home / "dead.log", "Relaying"):
             self.first_run(result)
             wait_until(lambda: not pending("celery.dead"), "its acknowledgement")
+
+    def test_revoking_reaches_a_dead_letter(self):
+        self.relay.kill()
+        result = self.note.apply_async(countdown=0.01)
+        with duering.Client("celery") as client:
+            retrier = duering.Retrier(client, max_attempts=1,
+                                      dead_letter=client.declare_channel("celery.dead"))
+            self.assertIsNone(retrier.failed(client.wait()[0]))
+        result.revoke()
+        self.assertEqual((pending("celery.dead"), result.state), ([], "REVOKED"))
 
     def test_a_payload_that_is_no_task_is_kept_and_reported(self):
         with duering.Client() as client:

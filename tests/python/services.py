@@ -124,4 +124,7 @@ def start_broker(stack):
         RABBITMQ_ADVANCED_CONFIG_FILE=home / "none.config", RABBITMQ_LOG_BASE=home,
         RABBITMQ_ENABLED_PLUGINS_FILE=home / "plugins", RABBITMQ_MNESIA_BASE=home / "data")
     broker.url = f"amqp://guest:guest@127.0.0.1:{port}//"
+    broker.control = lambda *words: subprocess.run(
+        ["/usr/lib/rabbitmq/bin/rabbitmqctl", *map(str, words)], check=True, capture_output=True,
+        env={**os.environ, **broker.environment}, cwd=home)
     return stack.enter_context(broker)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from celery.utils.time import maybe_iso8601, maybe_make_aware
 
 import duering
 
-from . import envelope
+from . import envelope, routing
 from .settings import Settings
 from .store import Store, logger, revoke
 
@@ -37,26 +38,20 @@ class AMQP(amqp.AMQP):
     def duering_store(self) -> Store:
         return Store()
 
+    @cached_property
+    def _relay_brokers(self) -> set[routing.Broker]:
+        return routing.brokers_of(self.app)
+
     def _create_task_sender(self) -> Callable[..., Any]:
         send = super()._create_task_sender()
 
         def send_or_divert(producer: Any, name: str, message: Any, **options: Any) -> Any:
             headers, _, body, _ = message
             if (headers or body).get("eta"):  # protocol 1 has it in the body
-                producer = self._divert(producer, name, body, self._queue_name(options))
+                producer = self._divert(producer, name, body, routing.queue_name(self, options))
             return send(producer, name, message, **options)
 
         return send_or_divert
-
-    def _queue_name(self, options: dict[str, Any]) -> str:
-        # A retry through a named exchange gives that and a routing key, beside the default queue.
-        exchange = getattr(options.get("exchange"), "name", options.get("exchange"))
-        route = (exchange, options.get("routing_key"))
-        given = options.get("queue") or self.default_queue
-        given = self.queues[given] if isinstance(given, str) else given
-        bound = (queue for queue in (given, *self.queues.values())
-                 if queue.exchange and (queue.exchange.name, queue.routing_key) == route)
-        return str(next(bound, given).name)
 
     def _divert(self, producer: Any, name: str, body: Any, queue: str) -> Any:
         settings = Settings.of(self.app)
@@ -66,8 +61,10 @@ class AMQP(amqp.AMQP):
             try:
                 if producer.connection.transport.driver_name != "py-amqp":
                     raise ValueError("the relay publishes through py-amqp only")
+                if routing.broker_of(producer.connection) not in self._relay_brokers:
+                    raise ValueError("the relay publishes to the app's own broker only")
                 return self._schedule(settings, mode, body, options)
-            except Exception as error:  # whatever it is, Celery may yet succeed
+            except (duering.Error, ValueError, TypeError, OverflowError) as error:
                 logger.warning("duering did not take task %s[%s], so Celery does the waiting: %s",
                                name, options.get("correlation_id"), error)
                 return False
@@ -91,10 +88,12 @@ class AMQP(amqp.AMQP):
 class Control(control.Control):
     def revoke(self, task_id: str | list[str], *args: Any, **kwargs: Any) -> Any:
         """Cancel the tasks' timers on this host, then tell the workers and the other relays."""
-        try:
-            revoke(self.app, self.app.amqp.duering_store.client(Settings.of(self.app)), task_id)
+        settings = Settings.of(self.app)
+        try:  # whatever the mode, as tasks stay pending through a rollback
+            revoke(self.app, self.app.amqp.duering_store.client(settings), task_id)
         except duering.Error as error:
-            logger.warning("Revoking %r is left to the relays and workers: %s", task_id, error)
+            logger.log(logging.WARNING if settings.holds_tasks else logging.DEBUG,
+                       "Revoking %r is left to the relays and workers: %s", task_id, error)
         return super().revoke(task_id, *args, **kwargs)
 
 

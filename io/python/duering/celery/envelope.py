@@ -16,6 +16,7 @@ import kombu
 _PREFIX = struct.Struct("<BII")  # the format, and the sizes of the route and of the properties
 _SHADOW_FORMAT = 0
 _TASK_FORMAT = 1
+_KINDS = {"Queue": kombu.Queue, "Exchange": kombu.Exchange, "binding": kombu.binding}
 
 
 def key_of(task_id: str) -> int:
@@ -36,15 +37,15 @@ def is_shadow(payload: bytes) -> bool:
 def _describe(value: Any) -> Any:
     if isinstance(value, (set, frozenset)):
         return list(value)
-    if not isinstance(value, (kombu.Queue, kombu.Exchange, kombu.binding)):
+    kind = next((name for name, base in _KINDS.items() if isinstance(value, base)), None)
+    if not kind:
         raise TypeError(f"a route cannot hold a {type(value).__name__}")
     attributes = {name: item for name, item in value.as_dict().items() if item is not None}
-    return {"kombu": type(value).__name__, **attributes}
+    return {"kombu": kind, **attributes}
 
 
 def _rebuild(attributes: dict[str, Any]) -> Any:
-    kinds = {"Queue": kombu.Queue, "Exchange": kombu.Exchange, "binding": kombu.binding}
-    return kinds[attributes.pop("kombu")](**attributes) if "kombu" in attributes else attributes
+    return _KINDS[attributes.pop("kombu")](**attributes) if "kombu" in attributes else attributes
 
 
 class Route(NamedTuple):
@@ -60,17 +61,24 @@ class Route(NamedTuple):
         return cls(*json.loads(data, object_hook=_rebuild))
 
 
+def route_of(payload: bytes) -> bytes:
+    """The encoded route; empty if the payload is no task."""
+    if len(payload) < _PREFIX.size or payload[0] != _TASK_FORMAT:
+        return b""
+    return payload[_PREFIX.size:_PREFIX.size + _PREFIX.unpack_from(payload)[1]]
+
+
 class Envelope:
     """To py-amqp this is a Message, whose properties are serialised already."""
 
     properties: dict[str, Any] = {}
 
     def __init__(self, payload: bytes) -> None:
-        if len(payload) < _PREFIX.size or payload[0] != _TASK_FORMAT:
+        self.route = route_of(payload)
+        if not self.route:
             raise ValueError("the payload is not a Celery task")
         _, route_size, properties_size = _PREFIX.unpack_from(payload)
         route_end = _PREFIX.size + route_size
-        self.route = payload[_PREFIX.size:route_end]
         self._serialised = payload[route_end:route_end + properties_size]
         self.body = payload[route_end + properties_size:]
 

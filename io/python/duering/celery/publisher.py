@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import select
 import socket
 import time
 from collections.abc import Callable
@@ -12,9 +13,12 @@ import amqp
 
 import duering
 
-from .envelope import Envelope, Route
+from .envelope import Envelope, Route, route_of
+from .store import logger
 
 CONFIRM_TIMEOUT_S = 30
+WINDOW = 256  # unconfirmed tasks: the most that one crash can repeat
+_SEND_BUFFER = 200_000  # the kernel doubles it, and calls it writable while a third is free
 _ROUTES_MAX = 1024
 
 
@@ -26,6 +30,11 @@ class _Flight:
     fault: str | None = None
 
 
+def _is_suspect(event: duering.Event) -> bool:
+    """A task that the broker refuses fails all that are in flight, so a repeat flies alone."""
+    return event.deliveries > 1
+
+
 class Publisher:
     """Calls `settle` once for each published event: with None, or with why it failed."""
 
@@ -34,8 +43,11 @@ class Publisher:
         self._flights: dict[int, _Flight] = {}  # by delivery tag, oldest first
         self._routes: dict[bytes, Route] = {}  # those declared on this connection
         self._last_tag = 0
+        self._next: duering.Event | None = None  # goes once the flights are confirmed
+        self._blocked = False
         self._connection = app.connection_for_write(heartbeat=0, transport_options={
             "read_timeout": CONFIRM_TIMEOUT_S, "write_timeout": CONFIRM_TIMEOUT_S,
+            "socket_settings": {socket.TCP_USER_TIMEOUT: 0},  # a blocked broker reads nothing
         })
         try:
             self._connection.ensure_connection(max_retries=0)
@@ -45,6 +57,8 @@ class Publisher:
         except BaseException:
             self._connection.collect()
             raise
+        self._amqp.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
+        self._amqp.on_blocked, self._amqp.on_unblocked = self._on_blocked, self._on_unblocked
         self._channel.events["basic_ack"].add(self._on_ack)
         self._channel.events["basic_nack"].add(self._on_nack)
         self._channel.events["basic_return"].add(self._on_return)
@@ -56,8 +70,29 @@ class Publisher:
     def unconfirmed(self) -> int:
         return len(self._flights)
 
+    @property
+    def has_room(self) -> bool:
+        """Whether publish() may be called. Only news from the broker makes room."""
+        if self._blocked or self._next or len(self._flights) >= WINDOW:
+            return False
+        oldest = next(iter(self._flights.values()), None)
+        return not oldest or (not _is_suspect(oldest.event)
+                              and bool(select.select([], [self], [], 0)[1]))
+
     def publish(self, event: duering.Event) -> None:
         """The event will be settled even if this raises: by close()."""
+        if self._flights and (_is_suspect(event) or route_of(event.payload) not in self._routes):
+            # Declaring waits for an answer, which a connection with flights may be blocked from.
+            if not self._is_in_flight(event):
+                self._next = event
+        else:
+            self._send(event)
+
+    def _is_in_flight(self, event: duering.Event) -> bool:
+        """Its lease has run out while the broker was blocked."""
+        return any(flight.event.timer == event.timer for flight in self._flights.values())
+
+    def _send(self, event: duering.Event) -> None:
         self._flights[self._last_tag + 1] = flight = _Flight(event, time.monotonic())
         try:
             task = Envelope(event.payload)
@@ -97,11 +132,25 @@ class Publisher:
                 self._amqp.drain_events(timeout=0)
         except socket.timeout:
             pass
+        if self._next and not self._flights and not self._blocked:
+            event, self._next = self._next, None
+            self._send(event)
 
     def check_progress(self) -> None:
         oldest = next(iter(self._flights.values()), None)
-        if oldest and time.monotonic() - oldest.sent_s > CONFIRM_TIMEOUT_S:
+        if oldest and not self._blocked and time.monotonic() - oldest.sent_s > CONFIRM_TIMEOUT_S:
             raise TimeoutError(f"the broker has confirmed nothing for {CONFIRM_TIMEOUT_S} s")
+
+    def _on_blocked(self, reason: str) -> None:
+        """It keeps what it has been sent, so publishing that again would only repeat tasks."""
+        logger.warning("The broker is short of memory or disk; tasks wait until it has recovered")
+        self._blocked = True
+
+    def _on_unblocked(self) -> None:
+        logger.info("The broker has recovered")
+        self._blocked = False
+        for flight in self._flights.values():
+            flight.sent_s = time.monotonic()
 
     def _on_ack(self, tag: int, multiple: bool, fault: str | None = None) -> None:
         for each in [t for t in self._flights if t <= tag] if multiple else [tag]:
@@ -122,3 +171,5 @@ class Publisher:
         self._connection.collect()
         while self._flights:
             self._settle(self._flights.pop(next(iter(self._flights))).event, fault)
+        if self._next:
+            self._settle(self._next, fault)

@@ -13,15 +13,17 @@ import threading
 import time
 from typing import Any
 
+import amqp
+
 import duering
 
 from . import envelope
-from .publisher import Publisher
+from .publisher import WINDOW, Publisher
 from .settings import Settings
 from .store import logger, revoke
 
-WINDOW = 256  # unconfirmed tasks: the most that one crash can repeat
 _ATTEMPTS = 50
+_DELAY_MAX = 60 * duering.SECOND
 _PAUSE_S = 0.5  # between attempts to connect, and between looks at the stop flag
 _LAST_CONFIRMS_S = 5
 
@@ -58,7 +60,7 @@ class Relay:
         if not self._revokes.ident:
             self._revokes.start()
         self._retrier = duering.Retrier(
-            client, max_attempts=_ATTEMPTS, max_delay=60 * duering.SECOND,
+            client, max_attempts=_ATTEMPTS, max_delay=_DELAY_MAX,
             dead_letter=client.declare_channel(self._settings.dead_letters))
         while not self._stopping:
             try:
@@ -71,6 +73,7 @@ class Relay:
     def _use_broker(self) -> None:
         # Nothing is claimed while the broker is away, so an outage uses up no attempts.
         publisher = Publisher(self._app, self._settle)
+        fault = "the connection ended before the broker confirmed it"
         try:
             self._trouble = ""
             logger.info("Relaying channel %s", self._channel)
@@ -79,13 +82,15 @@ class Relay:
                 self._sleep(publisher)
             while publisher.unconfirmed and select.select([publisher], [], [], _LAST_CONFIRMS_S)[0]:
                 publisher.read_confirms()
+        except (amqp.ChannelError, amqp.RecoverableChannelError) as error:
+            fault = f"the broker refused it, or a task sent with it: {error}"  # so no pause
         finally:
-            publisher.close("the connection ended before the broker confirmed it")
+            publisher.close(fault)
 
     def _publish_due(self, publisher: Publisher) -> None:
         """One claim at a time, so that a failure leaves no claimed event unaccounted for."""
-        for _ in range(WINDOW - publisher.unconfirmed):
-            events = self._client.poll(1)
+        for _ in range(WINDOW):
+            events = self._client.poll(1) if publisher.has_room else []
             if not events:
                 return
             if envelope.is_shadow(events[0].payload):
@@ -96,7 +101,7 @@ class Relay:
     def _sleep(self, publisher: Publisher) -> None:
         watched: list[Any] = [publisher]
         timeout_s = _PAUSE_S
-        if publisher.unconfirmed < WINDOW:
+        if publisher.has_room:
             try:
                 timeout_s = min(timeout_s, self._client.before_sleep() / duering.SECOND)
                 watched.append(self._client)
@@ -111,7 +116,7 @@ class Relay:
         try:
             if fault is None:
                 self._client.ack(event.timer)
-            elif self._retrier.failed(event):
+            elif self._put_off(event):
                 logger.warning("Timer %d will be published again: %s", event.timer, fault)
             else:
                 logger.error("Timer %d moved to %s: %s", event.timer, self._settings.dead_letters,
@@ -120,6 +125,13 @@ class Relay:
             pass  # revoked, or replaced by its own retry
         except duering.Error as error:
             logger.error("Timer %d comes again after its lease: %s", event.timer, error)
+
+    def _put_off(self, event: duering.Event) -> bool:
+        """False if the task has used its attempts. A dead letter has nowhere further to go."""
+        if self._channel == self._settings.dead_letters and event.deliveries >= _ATTEMPTS:
+            self._client.rearm(event.timer, after=_DELAY_MAX)
+            return True
+        return self._retrier.failed(event) is not None
 
     def _follow_revokes(self) -> None:
         """Revokes from other hosts and from `celery control` arrive as broadcasts to workers."""

@@ -8,6 +8,8 @@ from typing import Any
 
 from celery.exceptions import ImproperlyConfigured
 
+import duering
+
 MODES = ("off", "shadow", "on")
 
 
@@ -24,6 +26,11 @@ class Settings:
         for mode in (self.mode, *self.queues.values()):
             if mode not in MODES:
                 raise ImproperlyConfigured(f"a duering mode is off, shadow or on, not {mode!r}")
+        if not isinstance(self.sync, bool):
+            raise ImproperlyConfigured(f"duering_sync is True or False, not {self.sync!r}")
+        if not (isinstance(self.sync_timeout, (int, float)) and 0.001 <= self.sync_timeout <= 3600):
+            raise ImproperlyConfigured("duering_sync_timeout is a number of seconds from 0.001 to "
+                                       f"3600, not {self.sync_timeout!r}")
 
     @classmethod
     def of(cls, app: Any) -> Settings:
@@ -32,6 +39,14 @@ class Settings:
 
     def mode_of(self, queue: str | None) -> str:
         return self.queues.get(queue or "", self.mode)
+
+    @property
+    def holds_tasks(self) -> bool:
+        return "on" in (self.mode, *self.queues.values())
+
+    @property
+    def sync_timeout_ns(self) -> int:
+        return int(self.sync_timeout * duering.SECOND)
 
     @property
     def dead_letters(self) -> str:

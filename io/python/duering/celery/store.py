@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -21,6 +23,7 @@ logger = logging.getLogger("duering.celery")
 
 LEASE = 120 * duering.SECOND  # longer than the relay waits for a confirm
 _HEARTBEAT_AGE_MAX = duering.SECOND
+_REST_FACTOR = 4  # a hung daemon gets at most a fifth of the callers' time
 
 
 class Store:
@@ -28,6 +31,7 @@ class Store:
 
     def __init__(self) -> None:
         self._opened: tuple[int, str | None, duering.Client] | None = None
+        self._ask_again_s = 0.0
 
     def client(self, settings: Settings) -> duering.Client:
         opened = self._opened
@@ -37,7 +41,17 @@ class Store:
                 return opened[2]
             except duering.DestroyedError:
                 pass
-        client = duering.Client(instance=settings.instance, lazy=True)
+        asked_s = time.monotonic()
+        if asked_s < self._ask_again_s:
+            raise duering.NoDaemonError("the daemon did not answer a moment ago")
+        try:
+            client = duering.Client(instance=settings.instance, lazy=True,
+                                    patience=settings.sync_timeout_ns)
+        except duering.NoDaemonError:
+            waited_s = time.monotonic() - asked_s
+            if waited_s >= settings.sync_timeout:
+                self._ask_again_s = time.monotonic() + _REST_FACTOR * waited_s
+            raise
         self._opened = (os.getpid(), settings.instance, client)
         return client
 
@@ -60,13 +74,20 @@ class Store:
         except duering.Error:
             if client.cancel(timer):  # otherwise the relay has published it meanwhile
                 raise
+        except BaseException:  # such as a soft time limit: the caller will take it as not sent
+            client.cancel(timer)
+            raise
 
 
 def revoke(app: Any, client: duering.Client, task_ids: str | Iterable[str]) -> None:
     """Cancel the timers that these tasks have on this host."""
     settings = Settings.of(app)
-    channel = client.declare_channel(settings.channel)
-    cancelled = [_take(client, channel, task_id) for task_id in maybe_list(task_ids) or ()]
+    ids = list(maybe_list(task_ids) or ())
+    cancelled = []
+    for name in (settings.channel, settings.dead_letters):  # the way in which a task may be moving
+        with suppress(duering.NoChannelError):
+            channel = client.find_channel(name)
+            cancelled += [_take(client, channel, task_id) for task_id in ids]
     tasks = [info for info in cancelled if info and not envelope.is_shadow(info.payload)]
     for info in tasks:
         if not info.held:  # a held one is on its way to a worker, which will report it
@@ -77,7 +98,7 @@ def revoke(app: Any, client: duering.Client, task_ids: str | Iterable[str]) -> N
 
 def _sync(client: duering.Client, settings: Settings) -> None:
     if settings.sync:
-        client.sync(int(settings.sync_timeout * duering.SECOND))
+        client.sync(settings.sync_timeout_ns)
 
 
 def _mark_revoked(app: Any, task: envelope.Envelope) -> None:
