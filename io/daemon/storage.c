@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/magic.h>
-#include <linux/mman.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -15,9 +14,11 @@
 #include "core/mix.h"
 #include "io/daemon/log.h"
 #include "shm/segment/error.h"
+#include "tuning/hostfile.h"
 #include "tuning/hugepages.h"
 
 #define UNPUBLISHED_FILE "segment.new"
+#define ADVICE_COLLAPSE 25 /* MADV_COLLAPSE, which headers before Linux 6.1 lack */
 
 struct geometry settings_geometry(const struct daemon_settings *settings, struct geometry base)
 {
@@ -78,12 +79,15 @@ static int no_room(const struct statfs *filesystem, const char *where, size_t si
  */
 static void take_transparent_pages(int file, size_t size)
 {
+    /* The kernel would wait for a turn on every CPU, which an unthrottled spinner never gives. */
+    if (host_number("", 0, "/proc/sys/kernel/sched_rt_runtime_us") < 0)
+        return;
     void *memory = ftruncate(file, (off_t)size) == 0 ? segment_map_file(file, size) : MAP_FAILED;
     if (memory == MAP_FAILED)
         return;
     for (size_t offset = 0; offset < size; offset += TRANSPARENT_PAGE_BYTES)
         (void)!pwrite(file, "", 1, (off_t)offset);
-    madvise(memory, size, MADV_COLLAPSE);
+    madvise(memory, size, ADVICE_COLLAPSE);
     munmap(memory, size);
 }
 
