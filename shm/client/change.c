@@ -207,7 +207,9 @@ bool timer_pass(due_client *client, struct timer *timer, struct recurrence_step 
     }
     struct occurrence_move move =
         occurrence_move(timer->series.occurrence, step.missed, timer->control);
-    if (UNLIKELY(move.needs_cell) && !cell_write(&timer->occurrence_cell, move.cell))
+    /* After a rearm, the cell that we read may be that of another acknowledger, about to swap. */
+    if (UNLIKELY(move.needs_cell) && (LOAD(holder->segment.slots[timer->index].at) != timer->at ||
+                                      !cell_write(&timer->occurrence_cell, move.cell)))
         return false;
     /* Until it has caught up, a restored timer may repeat what was delivered before the reboot. */
     uint32_t kept = timer->control & (DETAIL_URGENT | (step.next <= now ? DETAIL_RESTORED : 0));

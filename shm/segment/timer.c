@@ -163,6 +163,7 @@ static int append_piece(struct chain *chain, const uint64_t *words)
     uint64_t control = LOAD(piece->control);
     /* Or the daemon, should we die, would take the words below for a timer that we had ended. */
     STORE(piece->control, control & ~(uint64_t)DETAIL_UNCREDITED);
+    FENCE_RELEASE(); /* for the daemon's repair_held_slot, should we die */
     for (int i = 0; i < PIECE_BYTES / 8; i++)
         STORE(piece->piece.words[i], words[i]);
     STORE(piece->piece.next, NO_SLOT);

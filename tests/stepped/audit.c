@@ -172,7 +172,7 @@ static bool any_pending(void)
     return found;
 }
 
-/* A kill just after a credit gets that one timer credited again. None may be lost. */
+/* A kill can repeat one credit, and a close can pass one on to the next client. None is lost. */
 static void audit_quota(const struct holder *holder)
 {
     uint32_t returns = 0;
@@ -180,7 +180,7 @@ static void audit_quota(const struct holder *holder)
         returns += world.segment.returned[by * PLACES + holder->place];
     int64_t allowance = holder->allowance + (uint32_t)(returns - holder->returns_seen);
     int64_t excess = allowance - world.segment.status->quota;
-    REQUIRE(excess >= 0 && excess <= (int64_t)world.kills * MOST_SLOTS_A_TIMER,
+    REQUIRE(excess >= 0 && excess <= (int64_t)(world.kills + world.closes) * MOST_SLOTS_A_TIMER,
             "place %u has no timer left, and an allowance of %" PRId64, holder->place, allowance);
 }
 

@@ -54,6 +54,7 @@ static int call_library(struct party *actor, struct call *call, due_timer *id)
         return poll_events(actor);
     default:
         actor->attached = false;
+        world.closes++;
         due_close(client);
         return 0;
     }

@@ -61,7 +61,7 @@ struct world {
     struct engine_settings settings;
     struct party parties[PARTIES];
     uint32_t life_in[PLACES];
-    uint32_t lives, kills, nap;
+    uint32_t lives, kills, closes, nap;
     uint64_t random;
     uint64_t moment;     /* counts what the checks have to put in order */
     bool ending;         /* a client that closes stays away */
