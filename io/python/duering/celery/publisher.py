@@ -47,7 +47,8 @@ class Publisher:
         self._blocked = False
         self._connection = app.connection_for_write(heartbeat=0, transport_options={
             "read_timeout": CONFIRM_TIMEOUT_S, "write_timeout": CONFIRM_TIMEOUT_S,
-            "socket_settings": {socket.TCP_USER_TIMEOUT: 0},  # a blocked broker reads nothing
+            # py-amqp would give up on unread data after a second, and a blocked broker reads none.
+            "socket_settings": {socket.TCP_USER_TIMEOUT: 0},  # type: ignore[attr-defined]
         })
         try:
             self._connection.ensure_connection(max_retries=0)
