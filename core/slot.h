@@ -76,6 +76,7 @@ enum {
     SHAPE_SERIES = 1 << 9, /* the pieces follow in this order */
     SHAPE_LIMITS = 1 << 10,
     SHAPE_BYTES = 1 << 11,
+    SHAPE_RESTORED = 1 << 12, /* its id is from an earlier segment */
     SHAPE_PIECES = SHAPE_SERIES | SHAPE_LIMITS | SHAPE_BYTES,
     SHAPE_FLAGS = 0xffff, /* a plain timer has none */
     SHAPE_CALLER_FLAGS = 0x3e,

@@ -21,10 +21,10 @@ static int must(int code)
     return code;
 }
 
-static void apply_once(int ledger, const due_event *event)
+static void apply_once(int ledger, const due_event *event, uint64_t occurrence)
 {
     char name[48], entry[256];
-    snprintf(name, sizeof name, "%" PRIu64 ".%" PRIu64, event->timer, event->occurrence);
+    snprintf(name, sizeof name, "%" PRIu64 ".%" PRIu64, event->timer, occurrence);
     snprintf(entry, sizeof entry, "paid %.*s", (int)event->payload_size,
              (const char *)event->payload);
     int made = symlinkat(entry, ledger, name) == 0;
@@ -48,7 +48,9 @@ int main(int argc, char **argv)
         due_event event;
         if (!must(due_wait(client, &event, 1, DUE_NEVER)))
             continue;
-        apply_once(ledger, &event);         /* a crash before this loses nothing: it comes again */
+        /* A repeat of a periodic event may fold in more occurrences than it did the first time. */
+        for (uint64_t n = 0; n <= event.missed; n++)
+            apply_once(ledger, &event, event.occurrence + n); /* after a crash, it comes again */
         must(due_ack(client, event.timer)); /* a power cut may undo this, and the ledger knows */
         left--;
     }

@@ -134,6 +134,7 @@ static int restore_timer(struct holder *holder, const struct timer_record *recor
     const struct segment *segment = &holder->segment;
     struct timer timer;
     const char *calendar = timer_from_record(record, &timer);
+    timer.shape |= SHAPE_RESTORED;
     if (record->clock == DUE_MONOTONIC)
         shift_times(&timer, shift);
     if (timer.key)

@@ -77,7 +77,7 @@ static void repair_held_slot(struct engine *engine, uint32_t index, uint64_t con
     /* Were it left KEYING and we died, the next daemon would arm what we had half taken apart. */
     STORE(slot->control, control_become(control, SLOT_RESERVED, engine->holder.place));
     table_strip(segment, index);
-    table_free(segment, index, control);
+    table_free(segment, index, LOAD(slot->control));
 }
 
 /* Of one generation only: the slot's next timer may be held by another channel's reader. */

@@ -4,7 +4,7 @@
 #include "shm/segment/error.h"
 #include "shm/segment/keys.h"
 
-enum { TAKEN_TOGETHER = 16, PREFETCH_SLOTS = 2 * TAKEN_TOGETHER };
+enum { TAKEN_TOGETHER = 16, PREFETCH_SLOTS = 2 * TAKEN_TOGETHER, LEAST_LEAP = 1 << 27 };
 
 static uint32_t common_lines(const struct segment *segment)
 {
@@ -185,6 +185,18 @@ static uint32_t free_pieces(const struct segment *segment, uint32_t index, uint6
     return count;
 }
 
+/*
+ * Before the reboot, the ids after a restored timer's may have gone to timers that the journal
+ * never saw. The leap differs by segment, since the same timer can be restored again.
+ */
+static void skip_used_ids(const struct segment *segment, struct slot *slot)
+{
+    uint64_t control = LOAD(slot->control);
+    uint64_t leap = LEAST_LEAP + LOAD(segment->header->identity) % LEAST_LEAP;
+    uint64_t generation = earlier((int64_t)(control_generation(control) + leap), LAST_GENERATION);
+    STORE(slot->control, make_control(generation, SLOT_RESERVED, control_detail(control)));
+}
+
 uint32_t table_strip(const struct segment *segment, uint32_t index)
 {
     struct slot *slot = &segment->slots[index];
@@ -193,5 +205,7 @@ uint32_t table_strip(const struct segment *segment, uint32_t index)
         marks_set(&segment->changed, index);
     if (shape & SHAPE_KEYED)
         key_remove(segment, index);
+    if (shape & SHAPE_RESTORED)
+        skip_used_ids(segment, slot);
     return shape & SHAPE_PIECES ? free_pieces(segment, index, shape) : 0;
 }

@@ -51,7 +51,9 @@ HOT_INLINE void table_free(const struct segment *segment, uint32_t index, uint64
     marks_set(&segment->free, index);
 }
 
-/* Removes the key and frees the pieces of a slot that we hold. Safe to repeat. Counts the pieces.
+/*
+ * Removes the key and frees the pieces of a slot that we hold, and may raise its generation. Safe
+ * to repeat. Counts the pieces.
  */
 uint32_t table_strip(const struct segment *segment, uint32_t index);
 
@@ -82,7 +84,11 @@ HOT_INLINE void table_release(struct holder *holder, uint32_t index, uint64_t co
     bool own = order_place(order) == holder->place;
     if (UNLIKELY(!own))
         table_credit(holder, index, control, shape, order);
-    uint32_t pieces = UNLIKELY(shape & SHAPE_FLAGS) ? table_strip(segment, index) : 0;
+    uint32_t pieces = 0;
+    if (UNLIKELY(shape & SHAPE_FLAGS)) {
+        pieces = table_strip(segment, index);
+        control = LOAD(segment->slots[index].control);
+    }
     holder->allowance += own && order >= holder->born ? 1 + pieces : 0;
     if (holder->cached < holder->cache_limit && index < segment->common &&
         LIKELY(control_generation(control) < LAST_GENERATION))

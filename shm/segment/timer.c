@@ -191,7 +191,8 @@ static int append_bytes(struct chain *chain, const void *bytes, uint32_t size)
 
 static void complete_shape(struct timer *timer, const void *payload)
 {
-    uint32_t flags = timer->shape & (SHAPE_CALLER_FLAGS | SHAPE_WALL_CLOCK), inline_size = 0;
+    uint32_t flags = timer->shape & (SHAPE_CALLER_FLAGS | SHAPE_WALL_CLOCK | SHAPE_RESTORED);
+    uint32_t inline_size = 0;
     flags |= timer->key ? SHAPE_KEYED : 0;
     flags |= timer_repeats(timer) || timer->series.group ? SHAPE_SERIES : 0;
     flags |= flags & SHAPE_ACK || timer->limits.late_limit ? SHAPE_LIMITS : 0;

@@ -337,6 +337,44 @@ Test(durability, the_example_applies_a_repeated_event_once)
     cr_assert_eq(count_pending(), 0);
 }
 
+Test(durability, the_example_applies_each_occurrence_of_a_fold)
+{
+    const char *id = armed("--to=pay", "--at=2020-01-01T00:00:00Z", "--every=1s", "--count=3",
+                           "--durable", "--ack");
+    expect_exit(finish(start_process(
+                    ARGUMENTS(BUILD_DIR "/exactly-once", "pay", sandbox_path("var"), "1"))),
+                0, text_of("%s.0: applied\n%s.1: applied\n%s.2: applied\n", id, id, id));
+}
+
+/* Cancels the timer, and arms the one that takes its slot. */
+static due_timer successor_of(due_timer timer)
+{
+    due_timer next;
+    cr_assert_eq(due_cancel(client, timer), 0);
+    cr_assert_eq(due_arm(client, &(due_spec){.after = HOUR}, &next), 0);
+    cr_assert_eq(id_index(next), id_index(timer));
+    return next;
+}
+
+Test(durability, an_id_that_a_power_cut_lost_is_not_given_again)
+{
+    due_timer durable, seen[3];
+    attach();
+    cr_assert_eq(due_arm(client, &(due_spec){.after = HOUR, .flags = DUE_DURABLE}, &durable), 0);
+    cr_assert_eq(due_sync(client, DUE_NEVER), 0);
+    copy(journal_path, sandbox_path("before"));
+    for (int boot = 0; boot < 3; boot++) {
+        seen[boot] = successor_of(durable);
+        for (int before = 0; before < boot; before++)
+            cr_assert_eq(due_cancel(client, seen[before]), DUE_ENOTPENDING);
+        due_close(client);
+        cut_power();
+        copy(sandbox_path("before"), journal_path);
+        serve();
+        attach();
+    }
+}
+
 /* Never regenerate a fixture. A new format gets a new one beside it. */
 Test(durability, the_fixture_of_format_1_opens)
 {

@@ -83,7 +83,7 @@ static uint64_t digest_timer(const struct segment *segment, struct timer *timer)
                         timer->tag,
                         timer->order,
                         timer->key,
-                        shape_with_piece(timer->shape, 0)};
+                        shape_with_piece(timer->shape, 0) & ~(uint64_t)SHAPE_RESTORED};
     uint64_t digest = 0;
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         digest = mix(digest + words[i]);
