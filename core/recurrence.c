@@ -4,7 +4,10 @@
 #include "core/nanos.h"
 #include "core/occurrence.h"
 
-/* A calendar's missed firings are counted one by one, so the count stops somewhere. */
+/*
+ * A calendar's missed firings are counted one by one, so the count stops somewhere. The rest go
+ * uncounted or, where the number ends the series, into the next event.
+ */
 enum { MOST_MISSED_FIRINGS = 100000 };
 
 static struct recurrence_step step_period(int64_t every, int64_t at, int64_t fold_until,
@@ -22,7 +25,9 @@ static struct recurrence_step step_calendar(const struct recurrence *rule, int64
 {
     struct recurrence_step step = {0, calendar_next(rule->calendar, rule->calendar_size, at)};
     while (step.next <= fold_until && step.missed < most_missed) {
-        int64_t after = ++step.missed < MOST_MISSED_FIRINGS ? step.next : fold_until;
+        if (rule->count && step.missed == MOST_MISSED_FIRINGS)
+            break;
+        int64_t after = ++step.missed < MOST_MISSED_FIRINGS || rule->count ? step.next : fold_until;
         step.next = calendar_next(rule->calendar, rule->calendar_size, after);
     }
     return step;

@@ -73,3 +73,15 @@ Test(calendar_timers, a_step_forward_folds_what_it_skips)
     cr_assert_eq(event.missed, 3);
     cr_assert_eq(next_event().at, event.at + 4 * HOUR);
 }
+
+Test(calendar_timers, a_count_holds_through_a_fold_too_long_for_one_event)
+{
+    arm_at("2027-01-01T00:00:00Z", "* * * * * *", "UTC", NULL);
+    cr_assert_eq(due_cancel(client, next_event().timer), 0);
+    cr_assert_eq(due_arm(client, &(due_spec){.calendar = calendar, .count = 150000}, NULL), 0);
+    cr_assert_eq(due_sim_step_clock(sim, 200000 * SECOND), 0);
+    due_event first = next_event(), second = next_event();
+    cr_assert_eq(second.occurrence, first.missed + 1);
+    cr_assert_eq(second.occurrence + second.missed + 1, 150000);
+    cr_assert(second.flags & DUE_EVENT_LAST);
+}
