@@ -321,6 +321,10 @@ int64_t due_retry_failed(due_client *client, due_retrier *retrier, const due_eve
             note_outcome(retrier->learning, event->timer, kind, DUE_NEVER);
         return code;
     }
+    due_info info;
+    if (due_lookup(client, event->timer, &info) == 0 && info.spec.every)
+        return fail(DUE_EINVAL, "a retry would move every later period: acknowledge the event, "
+                                "and arm a one-shot timer for its task");
     int64_t delay_ns = choose_delay_ns(retrier, task, kind, event->deliveries);
     code = due_rearm_after(client, event->timer, delay_ns);
     return code < 0 ? code : delay_ns;

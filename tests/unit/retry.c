@@ -144,6 +144,15 @@ Test(retry, a_task_stays_held_if_its_copy_is_refused)
     cr_assert_eq(due_retry_succeeded(worker, retrier, &event, 0), 0);
 }
 
+Test(retry, a_retry_never_moves_a_period)
+{
+    use((due_retry_policy){0});
+    due_event event = first_attempt((due_spec){.every = MILLISECOND});
+    cr_assert_eq(due_retry_failed(worker, retrier, &event, 0), DUE_EINVAL);
+    cr_assert_eq(due_retry_succeeded(worker, retrier, &event, 0), 0);
+    cr_assert_eq(next_event(worker).at, event.at + MILLISECOND);
+}
+
 Test(retry, bad_policies_and_plain_events_are_refused)
 {
     const due_retry_policy bad[] = {
