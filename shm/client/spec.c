@@ -17,7 +17,7 @@ int check_deadline(const due_client *client, uint32_t clock, int64_t at)
     if (clock == DUE_MONOTONIC && at != DUE_NEVER && is_far_from_monotonic(client, at))
         return fail(DUE_EINVAL, "the deadline is more than 20 years off on the monotonic clock: "
                                 "for a UTC time, set the clock to DUE_UTC");
-    if (clock != DUE_MONOTONIC && at < TWENTY_YEARS_NS / 4 &&
+    if (clock != DUE_MONOTONIC && at < EARLIEST_WALL_TIME_NS &&
         nanos_sub(client_now(client, clock), at) > TWENTY_YEARS_NS)
         return fail(DUE_EINVAL, "the deadline is before 1975 on a wall clock: is it monotonic?");
     return 0;

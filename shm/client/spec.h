@@ -4,6 +4,7 @@
 #include "shm/client/client.h"
 
 #define TWENTY_YEARS_NS (SECOND * 3600 * 24 * 7305)
+#define EARLIEST_WALL_TIME_NS (TWENTY_YEARS_NS / 4) /* 1975: before it, an uptime by mistake */
 
 /* Such a deadline is a time of another clock, given by mistake. */
 HOT_INLINE bool is_far_from_monotonic(const due_client *client, int64_t at)

@@ -110,6 +110,27 @@ Test(load, an_edited_row_with_a_key_needs_replace)
     cr_assert_str_eq(format_time(info.spec.at, VALUE_TEXT), "2097-01-02T00:00:00Z");
 }
 
+Test(load, an_edited_start_or_priority_is_noticed_and_a_past_time_cancels)
+{
+    start_daemon();
+#define DAILY(row) "channel,key,every,at,until,urgent\norders,7,1d," row "\n"
+    expect_exit(load(DAILY("2097-01-01T00:00Z,,yes")), 0, "1 armed");
+    expect_exit(load(DAILY("2097-01-01T00:00Z,,no")), 1, "is urgent");
+    expect_exit(load(DAILY("2098-01-01T00:00Z,,yes")), 1, "has another time");
+    expect_exit(load(DAILY("2020-01-01T00:00Z,,yes")), 1, "has another time");
+    expect_exit(load(DAILY("2020-01-01T00:00Z,,"), "--replace"), 0, "1 replaced");
+    expect_exit(load(DAILY("2020-01-01T00:00Z,,")), 0, "1 already armed");
+    expect_exit(load(DAILY("2020-01-01T00:00Z,2021-01-01T00:00Z,"), "--replace"), 0, "1 replaced");
+    cr_assert_eq(count_pending(NULL), 0);
+}
+
+Test(load, a_narrow_space_is_a_space_and_a_time_too_old_is_named)
+{
+    const char *sheet = "channel,at,zone\norders,3/16/1971 4:05\u202FPM,UTC\n";
+    expect_exit(load(sheet, "--dry-run"), 0, "past");
+    expect_exit(load(sheet, "--dry-run", "--past=fire"), 1, "before 1975");
+}
+
 Test(load, every_edit_of_a_keyed_calendar_is_noticed)
 {
     start_daemon();

@@ -76,6 +76,31 @@ static bool has_same_calendar(const struct arming *arming, due_timer timer)
            memcmp(old, wanted, size) == 0;
 }
 
+/* Whether a timer that was armed from the row could be due at this time by now. */
+static bool is_on_time(const struct arming *arming, int64_t at_ns, const struct schedule_row *row)
+{
+    if (at_ns <= row->at_ns || !row->every_ns)
+        return at_ns == row->at_ns;
+    return (at_ns - row->at_ns) % row->every_ns == 0 && at_ns - row->every_ns <= utc_now(arming);
+}
+
+/* Returns NULL, or how the pending timer's times differ from those of the row in hand. */
+static const char *difference_in_time(const struct arming *arming, const due_info *pending,
+                                      const struct schedule_row *row)
+{
+    const due_spec *spec = &pending->spec;
+    if (!row->key_given)
+        return NULL; /* the key vouches for them, and the timer may have been rearmed since */
+    if (spec->until != row->until_ns)
+        return "has another `until`";
+    if (pending->has_calendar || row->cron) {
+        bool same = pending->has_calendar && row->cron && has_same_calendar(arming, pending->timer);
+        return same ? NULL : "has another schedule, zone or holidays";
+    }
+    bool same = spec->every == row->every_ns && is_on_time(arming, spec->at, row);
+    return same ? NULL : "has another time";
+}
+
 /* Returns NULL, or how the pending timer falls short of the row in hand. */
 static const char *difference(const struct arming *arming, const due_info *pending,
                               const struct schedule_row *row)
@@ -86,20 +111,14 @@ static const char *difference(const struct arming *arming, const due_info *pendi
     if (wanted->flags & ~spec->flags & DUE_URGENT)
         return "is not urgent";
     if (!row->key_given)
-        return NULL; /* the key vouches for the rest, and the timer may have been rearmed since */
+        return NULL; /* the key vouches for the rest */
+    if (spec->flags & ~wanted->flags & DUE_URGENT)
+        return "is urgent";
     if (spec->tag != wanted->tag || spec->group != wanted->group ||
         spec->payload_size != wanted->payload_size ||
         (spec->payload_size && memcmp(spec->payload, wanted->payload, spec->payload_size) != 0))
         return "has another tag, group or payload";
-    if (spec->until != wanted->until)
-        return "has another `until`";
-    if (pending->has_calendar || row->cron) {
-        bool same = pending->has_calendar && row->cron && has_same_calendar(arming, pending->timer);
-        return same ? NULL : "has another schedule, zone or holidays";
-    }
-    bool on_time =
-        row->every_ns ? (spec->at - row->at_ns) % row->every_ns == 0 : spec->at == row->at_ns;
-    return on_time && spec->every == row->every_ns ? NULL : "has another time";
+    return difference_in_time(arming, pending, row);
 }
 
 /* A channel cannot be removed, so it is made only for rows that can be armed. */
@@ -166,6 +185,13 @@ static bool add_row(struct arming *arming, const struct schedule_row *row, struc
     return code == 0 || code == DUE_EEXIST || refuse_row(arming, row, code);
 }
 
+static bool count_replaced(const struct arming *arming, bool replaced)
+{
+    arming->counts->replaced += replaced;
+    arming->counts->existing -= replaced;
+    return true;
+}
+
 static bool replace_row(struct arming *arming, const struct schedule_row *row,
                         struct outcome *outcome)
 {
@@ -177,6 +203,13 @@ static bool replace_row(struct arming *arming, const struct schedule_row *row,
     bool is_one_shot = !row->cron && !row->every_ns;
     bool imminent = is_one_shot && first_ns - utc_now(arming) < replace_margin_ns &&
                     pending.spec.at == first_ns;
+    if (first_ns == DUE_NEVER && difference_in_time(arming, &pending, row)) {
+        bool cancelled = due_cancel(arming->client, outcome->timer) == 0;
+        if (cancelled)
+            report_warning("%s: line %u now lies in the past, so timer %" PRIu64 " is cancelled",
+                           arming->schedule->name, row->line, outcome->timer);
+        return count_replaced(arming, cancelled);
+    }
     if (first_ns == DUE_NEVER || imminent) {
         report_warning("%s: line %u is too near its time or past it, so timer %" PRIu64 " stays",
                        arming->schedule->name, row->line, outcome->timer);
@@ -184,9 +217,7 @@ static bool replace_row(struct arming *arming, const struct schedule_row *row,
     }
     arming->spec.flags |= DUE_REPLACE;
     int code = due_arm(arming->client, &arming->spec, NULL);
-    arming->counts->replaced += code == 0;
-    arming->counts->existing -= code == 0;
-    return code == 0 || refuse_row(arming, row, code);
+    return code == 0 ? count_replaced(arming, true) : refuse_row(arming, row, code);
 }
 
 static bool for_each_row(struct arming *arming, const char *action, row_step *step)

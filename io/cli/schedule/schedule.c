@@ -10,6 +10,7 @@
 #include "io/cli/output.h"
 #include "io/cli/schedule/keys.h"
 #include "io/cli/schedule/progress.h"
+#include "shm/client/spec.h"
 #include "shm/segment/layout.h"
 
 enum { PLACES_MAX = 10000, SHORTEST_PERIOD_NS = 1000 };
@@ -221,6 +222,8 @@ static bool check_not_past(const struct schedule *schedule, struct table *table,
 {
     due_spec spec;
     struct due_calendar calendar;
+    if (schedule->options.past == PAST_FIRE && !row->cron && row->at_ns < EARLIEST_WALL_TIME_NS)
+        return check(table, COLUMN_AT, "a time before 1975 cannot be fired");
     return schedule->options.past != PAST_REFUSE ||
            schedule_row_spec(schedule, row, schedule->options.now_ns, &spec, &calendar) !=
                DUE_NEVER ||

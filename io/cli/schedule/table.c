@@ -31,14 +31,16 @@ struct reader {
     char *copies[COLUMN_COUNT];
 };
 
-/* Also turns no-break spaces, which come with pasted text, into plain ones. */
+/* Also turns no-break spaces, which come with pasted text and before AM or PM, into plain ones. */
 static char *trim(char *text)
 {
     char *end = text;
     for (const char *from = text; *from; from++) {
-        bool is_no_break = from[0] == '\xC2' && from[1] == '\xA0';
-        *end++ = (char)(is_no_break ? ' ' : *from);
-        from += is_no_break;
+        int more_bytes = strncmp(from, "\u00A0", 2) == 0   ? 1
+                         : strncmp(from, "\u202F", 3) == 0 ? 2
+                                                           : 0;
+        *end++ = (char)(more_bytes ? ' ' : *from);
+        from += more_bytes;
     }
     while (end > text && strchr(blanks, end[-1]))
         end--;
