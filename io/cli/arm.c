@@ -89,10 +89,11 @@ static void complete_spec(void)
 {
     if (!given("clock") && (given("at") || given("until") || given("cron")))
         spec.clock = DUE_UTC;
+    int64_t offset_ns = clock_offset(spec.clock); /* once, or an occurrence could pass `until` */
     if (given("at"))
-        spec.at = utc_to_clock(spec.at, spec.clock);
+        spec.at = utc_to_clock(spec.at, offset_ns);
     if (given("until"))
-        spec.until = utc_to_clock(spec.until, spec.clock);
+        spec.until = utc_to_clock(spec.until, offset_ns);
     if (given("after") && spec.after == 0)
         spec.after = 1; /* a zero would put the first occurrence one period away */
     spec.payload = asked.payload;

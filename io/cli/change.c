@@ -90,7 +90,8 @@ static int rearm_at(due_client *client, due_timer timer, int64_t utc_ns)
 {
     due_info info;
     int code = due_lookup(client, timer, &info);
-    return code < 0 ? code : due_rearm(client, timer, utc_to_clock(utc_ns, info.spec.clock));
+    return code < 0 ? code
+                    : due_rearm(client, timer, utc_to_clock(utc_ns, clock_offset(info.spec.clock)));
 }
 
 int command_rearm(int argc, char **argv)

@@ -26,8 +26,8 @@ int64_t shift_time(int64_t ns, int64_t by_ns)
     return ns == DUE_NEVER ? ns : nanos_add(ns, by_ns);
 }
 
-int64_t utc_to_clock(int64_t utc_ns, uint32_t clock)
+int64_t utc_to_clock(int64_t utc_ns, int64_t offset_ns)
 {
-    int64_t ns = shift_time(utc_ns, clock_offset(clock));
+    int64_t ns = shift_time(utc_ns, offset_ns);
     return ns > 0 ? ns : 1;
 }

@@ -11,7 +11,7 @@ const char *clock_name(uint32_t clock);
 int64_t clock_offset(uint32_t clock);
 
 /* Never 0, which a spec would read as "not given". */
-int64_t utc_to_clock(int64_t utc_ns, uint32_t clock);
+int64_t utc_to_clock(int64_t utc_ns, int64_t offset_ns);
 
 /* Stops at DUE_NEVER instead of overflowing. */
 int64_t shift_time(int64_t ns, int64_t by_ns);

@@ -190,6 +190,14 @@ Test(arm_command, json_cannot_steer_a_terminal)
     cr_assert_str_eq(json_text(json_line(pending_timers(), 0), "payload"), payload);
 }
 
+Test(arm_command, at_and_until_move_to_another_clock_together)
+{
+    armed("--to=a", "--clock=monotonic", "--at=2040-01-01T00:00:00Z", "--every=1s",
+          "--until=2040-01-01T00:00:02Z");
+    json_object *timer = json_line(pending_timers(), 0);
+    cr_assert_eq(json_int(timer, "until_ns") - json_int(timer, "at_ns"), 2000000000);
+}
+
 Test(arm_command, clock_reads_the_monotonic_clock)
 {
     int64_t before = json_int(json_line(run_duering("clock", "--json")->out, 0), "monotonic_ns");
