@@ -51,6 +51,10 @@ int recorder_init(struct recorder *recorder, const struct daemon_settings *setti
         (files->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         faccessat(files->directory, ".", W_OK, AT_EACCESS) < 0)
         return fail_errno("cannot record in %s", path);
+    struct stat own, state;
+    if (settings->state_dir && stat(path, &own) == 0 && stat(settings->state_dir, &state) == 0 &&
+        own.st_dev == state.st_dev && own.st_ino == state.st_ino)
+        return fail(DUE_EINVAL, "--record-dir and --state-dir need different directories");
     return 0;
 }
 

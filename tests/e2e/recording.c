@@ -360,4 +360,8 @@ Test(recording, refuses_bad_settings)
     expect_exit(run_duering("serve", "--name=b", "--timers=128", "--clients=1", "--hugepages=off",
                             "--record-dir", RECORDING),
                 1, "another daemon records");
+    expect_exit(run_duering("serve", "--name=b", "--timers=128", "--clients=1", "--hugepages=off",
+                            "--record-dir", sandbox_path("both"), "--state-dir",
+                            sandbox_path("both")),
+                1, "need different directories");
 }
