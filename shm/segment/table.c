@@ -205,7 +205,10 @@ uint32_t table_strip(const struct segment *segment, uint32_t index)
         marks_set(&segment->changed, index);
     if (shape & SHAPE_KEYED)
         key_remove(segment, index);
-    if (shape & SHAPE_RESTORED)
+    if (shape & SHAPE_RESTORED) {
         skip_used_ids(segment, slot);
+        shape &= ~(uint64_t)SHAPE_RESTORED; /* or each holder that died with it would leap again */
+        STORE_RELEASE(slot->shape, shape);  /* for the daemon's table_strip, should we die */
+    }
     return shape & SHAPE_PIECES ? free_pieces(segment, index, shape) : 0;
 }
