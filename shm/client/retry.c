@@ -224,24 +224,12 @@ static bool is_copy(const due_spec *letter, const due_spec *task)
 }
 
 /*
- * The task's own key, so that its letter can be found and cancelled, unless another task's letter
+ * Under the task's own key, so that the letter can be found and cancelled, unless a different one
  * has that. Either way, a repeat after a crash meets the first copy instead of making a second.
+ * DUE_EEXIST means a letter that may also stand for an identical task.
  */
-static uint64_t letter_key(due_client *client, due_channel channel, const due_info *task)
-{
-    uint64_t spare = task->timer ^ mix(task->occurrence);
-    due_timer rival;
-    due_info letter;
-    if (!task->spec.key || due_find_key(client, channel, spare, &rival) == 0)
-        return spare;
-    if (due_find_key(client, channel, task->spec.key, &rival) < 0 ||
-        due_lookup(client, rival, &letter) < 0)
-        return task->spec.key;
-    return rival != task->timer && is_copy(&letter.spec, &task->spec) ? task->spec.key : spare;
-}
-
-/* The copy comes first, and reaches the disk first, so a crash in between loses nothing. */
-static int move_to_dead_letters(due_client *client, due_channel channel, const due_info *task)
+static int arm_letter(due_client *client, due_channel channel, const due_info *task,
+                      due_timer *letter)
 {
     due_spec copy = {
         .at = task->spec.at,
@@ -252,17 +240,34 @@ static int move_to_dead_letters(due_client *client, due_channel channel, const d
         .payload_size = task->spec.payload_size,
         .flags = task->spec.flags & (DUE_ACK | DUE_DURABLE | DUE_URGENT),
         .lease = task->spec.lease,
-        .key = letter_key(client, channel, task),
+        .key = task->spec.key,
     };
+    uint64_t spare_key = task->timer ^ mix(task->occurrence);
+    if (copy.key && due_find_key(client, channel, spare_key, letter) < 0) {
+        due_info rival;
+        int code = due_arm(client, &copy, letter);
+        if (code != DUE_EEXIST ||
+            (*letter != task->timer && due_lookup(client, *letter, &rival) == 0 &&
+             is_copy(&rival.spec, &copy)))
+            return code;
+    }
+    copy.key = spare_key;
+    int code = due_arm(client, &copy, letter);
+    return code == DUE_EEXIST ? 0 : code;
+}
+
+/* The copy comes first, and reaches the disk first, so a crash in between loses nothing. */
+static int move_to_dead_letters(due_client *client, due_channel channel, const due_info *task)
+{
     due_timer letter;
-    int code = due_arm(client, &copy, &letter);
-    if (code < 0 && code != DUE_EEXIST)
-        return code;
-    code = copy.flags & DUE_DURABLE ? due_sync(client, SYNC_TIMEOUT_NS) : 0;
+    int armed = arm_letter(client, channel, task, &letter);
+    if (armed < 0 && armed != DUE_EEXIST)
+        return armed;
+    int code = task->spec.flags & DUE_DURABLE ? due_sync(client, SYNC_TIMEOUT_NS) : 0;
     if (code < 0)
         return code;
     code = due_ack(client, task->timer);
-    if (code == DUE_ENOTPENDING) /* cancelled meanwhile */
+    if (code == DUE_ENOTPENDING && armed == 0) /* cancelled meanwhile */
         due_cancel(client, letter);
     return code;
 }
