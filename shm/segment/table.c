@@ -178,7 +178,8 @@ static uint32_t free_pieces(const struct segment *segment, uint32_t index, uint6
     for (; is_piece_of(segment, piece, index); count++) {
         uint64_t next = LOAD(segment->slots[piece].piece.next);
         STORE(slot->shape, shape_with_piece(shape, (uint32_t)piece));
-        STORE_RELEASE(slot->tag, next); /* for the daemon's table_strip, should we die */
+        STORE_RELEASE(slot->tag, next);        /* for the daemon's table_strip, should we die */
+        STORE(segment->slots[piece].shape, 0); /* or a repair would read payload as flags */
         table_free(segment, (uint32_t)piece, LOAD(segment->slots[piece].control));
         piece = next;
     }
