@@ -206,7 +206,8 @@ static bool replace_row(struct arming *arming, const struct schedule_row *row,
     if (first_ns == DUE_NEVER && difference_in_time(arming, &pending, row)) {
         bool cancelled = due_cancel(arming->client, outcome->timer) == 0;
         if (cancelled)
-            report_warning("%s: line %u now lies in the past, so timer %" PRIu64 " is cancelled",
+            report_warning("%s: line %u lies in the past, so timer %" PRIu64
+                           ", which has another time, is cancelled",
                            arming->schedule->name, row->line, outcome->timer);
         return count_replaced(arming, cancelled);
     }
