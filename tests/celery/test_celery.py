@@ -210,6 +210,12 @@ class Stack(unittest.TestCase):
         self.assertIn("own broker", logs.output[0])
         self.assertTrue(self.first_run(result)["eta"])
 
+    def test_a_failover_is_still_the_apps_broker(self):
+        with Celery(broker="amqp://a:5673/v;amqp://b", set_as_current=False) as app, \
+                app.connection_for_write() as connection:  # which never connects
+            connection.switch("amqp://b")
+            self.assertIn(routing.broker_of(connection), routing.brokers_of(app))
+
     def test_a_hung_daemon_is_not_asked_by_every_task(self):
         self.daemon.signal(signal.SIGSTOP)
         self.addCleanup(self.daemon.signal, signal.SIGCONT)

@@ -20,6 +20,7 @@ CONFIRM_TIMEOUT_S = 30
 WINDOW = 256  # unconfirmed tasks: the most that one crash can repeat
 _SEND_BUFFER = 200_000  # the kernel doubles it, and calls it writable while a third is free
 _ROUTES_MAX = 1024
+_HARMLESS_MAX = 1 << 20
 
 
 @dataclass(slots=True)
@@ -28,11 +29,6 @@ class _Flight:
     sent_s: float
     route: Route | None = None
     fault: str | None = None
-
-
-def _is_suspect(event: duering.Event) -> bool:
-    """A task that the broker refuses fails all that are in flight, so a repeat flies alone."""
-    return event.deliveries > 1
 
 
 class Publisher:
@@ -44,6 +40,7 @@ class Publisher:
         self._routes: dict[bytes, Route] = {}  # those declared on this connection
         self._last_tag = 0
         self._next: duering.Event | None = None  # goes once the flights are confirmed
+        self._harmless: set[int] = set()  # timers whose last attempt failed without harm to others
         self._blocked = False
         self._connection = app.connection_for_write(heartbeat=0, transport_options={
             "read_timeout": CONFIRM_TIMEOUT_S, "write_timeout": CONFIRM_TIMEOUT_S,
@@ -77,17 +74,22 @@ class Publisher:
         if self._blocked or self._next or len(self._flights) >= WINDOW:
             return False
         oldest = next(iter(self._flights.values()), None)
-        return not oldest or (not _is_suspect(oldest.event)
+        return not oldest or (not self._is_suspect(oldest.event)
                               and bool(select.select([], [self], [], 0)[1]))
 
     def publish(self, event: duering.Event) -> None:
         """The event will be settled even if this raises: by close()."""
-        if self._flights and (_is_suspect(event) or route_of(event.payload) not in self._routes):
+        if self._flights and (self._is_suspect(event)
+                              or route_of(event.payload) not in self._routes):
             # Declaring waits for an answer, which a connection with flights may be blocked from.
             if not self._is_in_flight(event):
                 self._next = event
         else:
             self._send(event)
+
+    def _is_suspect(self, event: duering.Event) -> bool:
+        """A task that the broker refuses fails all in flight, so its repeat has to fly alone."""
+        return event.deliveries > 1 and event.timer not in self._harmless
 
     def _is_in_flight(self, event: duering.Event) -> bool:
         """Its lease has run out while the broker was blocked."""
@@ -156,14 +158,21 @@ class Publisher:
     def _on_ack(self, tag: int, multiple: bool, fault: str | None = None) -> None:
         for each in [t for t in self._flights if t <= tag] if multiple else [tag]:
             if flight := self._flights.pop(each, None):
-                self._settle(flight.event, fault or flight.fault)
+                self._note_outcome(flight.event, fault or flight.fault)
+
+    def _note_outcome(self, event: duering.Event, fault: str | None) -> None:
+        if len(self._harmless) >= _HARMLESS_MAX:  # those that were revoked or given up stay in it
+            self._harmless.clear()
+        (self._harmless.add if fault else self._harmless.discard)(event.timer)
+        self._settle(event, fault)
 
     def _on_nack(self, tag: int, multiple: bool) -> None:
         self._on_ack(tag, multiple, "the broker rejected it")
 
     def _on_return(self, error: Exception, exchange: str, routing_key: str, message: Any) -> None:
         """A return comes before its confirm, and carries no delivery tag."""
-        self._routes.clear()  # a queue may have been deleted
+        self._routes = {encoded: route for encoded, route in self._routes.items()
+                        if route[:2] != (exchange, routing_key)}  # its queue may have been deleted
         for flight in self._flights.values():
             if flight.route and flight.route[:2] == (exchange, routing_key):
                 flight.fault = f"no queue is bound to {exchange!r} by {routing_key!r}"

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from typing import Any
 
-import kombu
-
 Broker = tuple[str, int, str]
 
 _WILDCARDS = {"*": r"\.[^.]*", "#": r"(\.[^.]*)*"}
@@ -22,8 +20,11 @@ def broker_of(connection: Any) -> Broker:
 def brokers_of(app: Any) -> set[Broker]:
     """Those that the relay may publish to: the app's, and its failovers."""
     with app.connection_for_write() as main:
-        others = [kombu.Connection(url, ssl=main.ssl) for url in main.alt]
-        return {broker_of(connection) for connection in (main, *others)}
+        brokers = {broker_of(main)}
+        for url in main.alt * 2:  # a switch keeps what its URL leaves out, even round the list
+            main.switch(url)
+            brokers.add(broker_of(main))
+        return brokers
 
 
 def _matches(binding: Any, exchange: str | None, routing_key: str) -> bool:
