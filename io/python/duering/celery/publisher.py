@@ -79,11 +79,12 @@ class Publisher:
 
     def publish(self, event: duering.Event) -> None:
         """The event will be settled even if this raises: by close()."""
+        if event.deliveries > 1 and self._is_in_flight(event):
+            return
         if self._flights and (self._is_suspect(event)
                               or route_of(event.payload) not in self._routes):
             # Declaring waits for an answer, which a connection with flights may be blocked from.
-            if not self._is_in_flight(event):
-                self._next = event
+            self._next = event
         else:
             self._send(event)
 
