@@ -8,6 +8,7 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import datetime, timedelta, timezone
 
 import duering
 import services
@@ -38,6 +39,13 @@ class Live(unittest.TestCase):
         self.assertEqual(self.client.wait(MILLISECOND), [])
         self.assertLess(self.client.health().heartbeat_age_ns, PATIENCE)
         self.assertGreaterEqual(self.client.clock_status().max_error_ns, 0)
+
+    def test_at_and_until_move_to_another_clock_together(self):
+        at = datetime.now(timezone.utc) + timedelta(hours=1)
+        for _ in range(20):
+            info = self.client.lookup(self.client.arm(
+                clock=duering.MONOTONIC, at=at, every=SECOND, until=at + timedelta(seconds=2)))
+            self.assertEqual(info.until - info.at, 2 * SECOND)
 
     def test_arming_wakes_a_thread_that_waits_on_the_same_client(self):
         waiting = self.sleeping_reader()

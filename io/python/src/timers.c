@@ -45,14 +45,17 @@ static bool to_calendar(PyObject *value, const due_calendar **out)
     return true;
 }
 
-/* A datetime is UTC. On another clock it means the moment that is as far from now. */
-static int64_t move_to_clock(due_client *handle, int64_t utc_ns, uint32_t clock)
+static int64_t offset_from_utc(due_client *handle, uint32_t clock)
 {
-    if (clock == DUE_UTC)
-        return utc_ns;
     int64_t utc_now_ns = due_now_on(handle, DUE_UTC); /* read first, so as to err late */
+    return due_now_on(handle, clock) - utc_now_ns;
+}
+
+/* A datetime is UTC. On another clock it means the moment that is as far from now. */
+static int64_t move_from_utc(int64_t utc_ns, int64_t offset_ns)
+{
     int64_t moved_ns;
-    if (__builtin_add_overflow(utc_ns, due_now_on(handle, clock) - utc_now_ns, &moved_ns))
+    if (__builtin_add_overflow(utc_ns, offset_ns, &moved_ns))
         return utc_ns;
     return moved_ns > 0 ? moved_ns : 1;
 }
@@ -84,10 +87,14 @@ static bool to_other_fields(client_object *self, PyObject **values, due_spec *sp
         !to_calendar(values[CALENDAR], &spec->calendar) ||
         !to_channel(self, values[TO], &spec->to) || !handle_of(self))
         return false;
+    if (spec->clock == DUE_UTC || !(is_datetime(values[AT]) || is_datetime(values[UNTIL])))
+        return true;
+    /* Read once, or the last occurrence could pass `until`. */
+    int64_t offset_ns = offset_from_utc(self->handle, spec->clock);
     if (is_datetime(values[AT]))
-        spec->at = move_to_clock(self->handle, spec->at, spec->clock);
+        spec->at = move_from_utc(spec->at, offset_ns);
     if (is_datetime(values[UNTIL]))
-        spec->until = move_to_clock(self->handle, spec->until, spec->clock);
+        spec->until = move_from_utc(spec->until, offset_ns);
     return true;
 }
 
@@ -139,8 +146,12 @@ static int rearm_at_utc(due_client *handle, due_timer timer, int64_t utc_ns)
 {
     due_info info;
     int code = due_lookup(handle, timer, &info);
-    return code < 0 ? code
-                    : due_rearm(handle, timer, move_to_clock(handle, utc_ns, info.spec.clock));
+    if (code < 0)
+        return code;
+    if (info.spec.clock == DUE_UTC)
+        return due_rearm(handle, timer, utc_ns);
+    return due_rearm(handle, timer,
+                     move_from_utc(utc_ns, offset_from_utc(handle, info.spec.clock)));
 }
 
 PyObject *client_rearm(client_object *self, FAST_ARGUMENTS)
