@@ -24,11 +24,11 @@ static struct recurrence_step step_calendar(const struct recurrence *rule, int64
                                             int64_t fold_until, uint64_t most_missed)
 {
     struct recurrence_step step = {0, calendar_next(rule->calendar, rule->calendar_size, at)};
-    while (step.next <= fold_until && step.missed < most_missed) {
-        if (rule->count && step.missed == MOST_MISSED_FIRINGS)
-            break;
-        int64_t after = ++step.missed < MOST_MISSED_FIRINGS || rule->count ? step.next : fold_until;
-        step.next = calendar_next(rule->calendar, rule->calendar_size, after);
+    while (step.next <= fold_until && step.missed < most_missed &&
+           step.missed < MOST_MISSED_FIRINGS) {
+        bool skips_rest = ++step.missed == MOST_MISSED_FIRINGS && !rule->count;
+        step.next =
+            calendar_next(rule->calendar, rule->calendar_size, skips_rest ? fold_until : step.next);
     }
     return step;
 }

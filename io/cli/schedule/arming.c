@@ -185,11 +185,20 @@ static bool add_row(struct arming *arming, const struct schedule_row *row, struc
     return code == 0 || code == DUE_EEXIST || refuse_row(arming, row, code);
 }
 
-static bool count_replaced(const struct arming *arming, bool replaced)
+static void count_replaced(struct arming_counts *counts)
 {
-    arming->counts->replaced += replaced;
-    arming->counts->existing -= replaced;
-    return true;
+    counts->replaced++;
+    counts->existing--;
+}
+
+static void cancel_past_row(struct arming *arming, const struct schedule_row *row, due_timer timer)
+{
+    if (due_cancel(arming->client, timer) < 0)
+        return;
+    report_warning("%s: line %u lies in the past, so timer %" PRIu64
+                   ", which has another time, is cancelled",
+                   arming->schedule->name, row->line, timer);
+    count_replaced(arming->counts);
 }
 
 static bool replace_row(struct arming *arming, const struct schedule_row *row,
@@ -204,12 +213,8 @@ static bool replace_row(struct arming *arming, const struct schedule_row *row,
     bool imminent = is_one_shot && first_ns - utc_now(arming) < replace_margin_ns &&
                     pending.spec.at == first_ns;
     if (first_ns == DUE_NEVER && difference_in_time(arming, &pending, row)) {
-        bool cancelled = due_cancel(arming->client, outcome->timer) == 0;
-        if (cancelled)
-            report_warning("%s: line %u lies in the past, so timer %" PRIu64
-                           ", which has another time, is cancelled",
-                           arming->schedule->name, row->line, outcome->timer);
-        return count_replaced(arming, cancelled);
+        cancel_past_row(arming, row, outcome->timer);
+        return true;
     }
     if (first_ns == DUE_NEVER || imminent) {
         report_warning("%s: line %u is too near its time or past it, so timer %" PRIu64 " stays",
@@ -218,7 +223,9 @@ static bool replace_row(struct arming *arming, const struct schedule_row *row,
     }
     arming->spec.flags |= DUE_REPLACE;
     int code = due_arm(arming->client, &arming->spec, NULL);
-    return code == 0 ? count_replaced(arming, true) : refuse_row(arming, row, code);
+    if (code == 0)
+        count_replaced(arming->counts);
+    return code == 0 || refuse_row(arming, row, code);
 }
 
 static bool for_each_row(struct arming *arming, const char *action, row_step *step)
